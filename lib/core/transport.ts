@@ -1,0 +1,18 @@
+export interface HttpRequest {
+  method: string;
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** PEM text. With `ca`, only that authority is trusted. */
+  tls?: { ca?: string; cert?: string; key?: string };
+}
+
+export interface HttpResponse {
+  status: number;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  body: string;
+}
+
+/** Sends one request, once, and follows no redirect. Throws `Unavailable` when no answer comes. */
+export type Transport = (request: HttpRequest) => Promise<HttpResponse>;

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { fields, name, oneOf, pastedList } from "../input/fields.ts";
+import { SECRET_HASH } from "../requests/join.ts";
+import { configName } from "./accounts.ts";
+
+export const ROLES = ["viewer", "operator", "admin"] as const;
+export const Role = oneOf(...ROLES);
+export type Role = z.infer<typeof Role>;
+
+export const ALL_CLUSTERS = "all";
+export const clusterList = pastedList(name, 1000).describe(`Cluster names or ids, or "${ALL_CLUSTERS}".`);
+
+export const TokenConfig = fields({
+  name: configName,
+  hash: z.string().regex(SECRET_HASH, "must be the hash that `muster token create` printed, not the token"),
+  role: Role,
+  clusters: clusterList,
+  expiresAt: z
+    .union(
+      [z.iso.datetime({ offset: true }), z.iso.date()],
+      "must be a date such as 2027-06-30, or a time with its zone",
+    )
+    .optional(),
+});
+export type TokenConfig = z.infer<typeof TokenConfig>;
+
+/** Whoever asks for something, by any route. */
+export const Actor = z.object({ name: z.string(), role: z.enum(ROLES), clusters: z.array(z.string()) });
+export type Actor = z.infer<typeof Actor>;

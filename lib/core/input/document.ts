@@ -1,0 +1,47 @@
+import { LineCounter, parseAllDocuments } from "yaml";
+import { InvalidInput, messageOf } from "../errors.ts";
+
+export const MAX_DOCUMENT_BYTES = 1024 * 1024;
+const MAX_ALIASES = 100;
+
+function unreadable(subject: string, message: string): InvalidInput {
+  return new InvalidInput(subject, [{ path: "", message }]);
+}
+
+export function decodeText(bytes: Uint8Array, subject: string): string {
+  if (bytes.length > MAX_DOCUMENT_BYTES) throw unreadable(subject, "it is larger than 1 MiB");
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw unreadable(subject, "it is not UTF-8 text; save it as UTF-8");
+  }
+}
+
+/** Reads a YAML or JSON file. Every scalar but `null` stays the text that was written, for a schema to interpret. */
+export function readDocument(bytes: Uint8Array, subject: string): unknown {
+  const lineCounter = new LineCounter();
+  const documents = parseAllDocuments(decodeText(bytes, subject), {
+    schema: "failsafe",
+    customTags: ["null"],
+    merge: true,
+    lineCounter,
+    prettyErrors: false,
+  });
+  const faults = documents
+    .flatMap((document) => document.errors)
+    .map(({ pos, message }) => {
+      const { line, col } = lineCounter.linePos(pos[0]);
+      return { path: `line ${line}, column ${col}`, message };
+    });
+  if (faults.length > 0) throw new InvalidInput(subject, faults.slice(0, 10));
+
+  let contents: unknown[];
+  try {
+    contents = documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES })).filter((data) => data);
+  } catch (error) {
+    throw unreadable(subject, messageOf(error));
+  }
+  if (contents.length === 0) throw unreadable(subject, "it is empty");
+  if (contents.length > 1) throw unreadable(subject, `it holds ${contents.length} documents; keep one to a file`);
+  return contents[0];
+}

@@ -1,0 +1,106 @@
+import type { Cluster } from "../config/clusters.ts";
+import type { Failure } from "../errors.ts";
+import type { JoinSettings } from "../requests/join.ts";
+import type { CloudTraits } from "./cloud-traits.ts";
+import type { CloudCluster, Machine, Member, Pool } from "./inventory.ts";
+import type { KubeNode } from "./kubernetes.ts";
+
+export interface Login {
+  keyPair?: string;
+  password?: string;
+}
+
+export interface JoinCandidate {
+  cluster: Cluster;
+  cloudCluster: CloudCluster;
+  /** Absent when the default pool has yet to be created. */
+  pool: Pool | undefined;
+  settings: JoinSettings;
+}
+
+export interface Verdict {
+  refusal?: Failure;
+  warnings: string[];
+}
+
+export interface AttachOrder {
+  cluster: Cluster;
+  pool: Pool;
+  instanceIds: string[];
+  /** The same for the same order, so that a cloud with client tokens applies it once. At most 64 characters. */
+  token: string;
+  /** `initializeScript` is the script itself here, in Base64. Labels and taints are Muster's job, not the call's. */
+  settings: JoinSettings;
+  login: Login;
+}
+
+export interface DetachOrder {
+  cluster: Cluster;
+  pool: Pool;
+  members: Member[];
+  login: Login;
+}
+
+export interface Receipt {
+  taskId?: string;
+}
+
+export interface CloudTask {
+  state: "running" | "succeeded" | "failed";
+  reason?: string;
+  /** Reasons by instance id, for the machines that the task names as failed. */
+  failures: Map<string, string>;
+}
+
+/** All that is known so far of which Node a machine will be. */
+export interface NodeClue {
+  instanceId: string;
+  privateIp?: string;
+  nodeId?: string;
+}
+
+/**
+ * One account in one region. A method makes as few calls as it can, follows every page, never retries or sleeps,
+ * and throws only the errors of `errors.ts`. A write makes exactly one call that changes anything, and makes it first.
+ */
+export interface Cloud {
+  readonly traits: CloudTraits;
+
+  getCluster(clusterId: string): Promise<CloudCluster | undefined>;
+  /** With the default pool, if there is one. */
+  listPools(clusterId: string): Promise<Pool[]>;
+  /** Unknown and deleted machines are left out. */
+  getMachines(instanceIds: string[]): Promise<Machine[]>;
+  /** The machines in a network that carry all these tags. */
+  findMachines(networkId: string, tags: Record<string, string>): Promise<Machine[]>;
+  /** The cluster's members: all, or those of these machines. An empty list matches none. The answer may lag. */
+  listMembers(clusterId: string, instanceIds?: string[]): Promise<Member[]>;
+  /** Where these machines are members, in this cluster or any other that shares its network. */
+  findMemberships(cluster: CloudCluster, machines: Machine[]): Promise<Member[]>;
+  /** Kubeconfig text that verifies TLS. A secret. Throws `Busy` while a new one is not yet usable. */
+  getKubeconfig(cluster: Cluster): Promise<{ text: string; expiresAt: number }>;
+
+  /** What this cloud alone asks of a join, whatever the machine. Makes no call. */
+  checkPool(candidate: JoinCandidate): Verdict;
+  /** What this cloud alone asks of a machine. Makes no call. */
+  checkMachine(candidate: JoinCandidate, machine: Machine): Verdict;
+
+  /** Present where a cluster may lack a default pool. Succeeds if the pool is already there. */
+  createDefaultPool?(cluster: Cluster, login: Login): Promise<void>;
+  /** Reinstalls the machines and adds them to the pool; cordoned, if the pool's traits say `hold: "cloud"`. */
+  attach(order: AttachOrder): Promise<Receipt>;
+  /** Takes members out of their pool and keeps every machine. It does not drain. */
+  detach(order: DetachOrder): Promise<Receipt>;
+  /** Present where a scale-in would take a joined machine unless it is locked. Safe to repeat. */
+  protect?(cluster: Cluster, members: Member[]): Promise<void>;
+
+  /** Present where writes return a task. `undefined` once the cloud has forgotten it. */
+  getTask?(clusterId: string, taskId: string): Promise<CloudTask | undefined>;
+  /** Whether the cloud may still be acting on a call to this pool that its lists do not show yet. */
+  hasWorkInFlight(clusterId: string, poolId: string): Promise<boolean>;
+
+  /** The value that `traits.nodeLabel` has on this machine's Node, if the clue is enough to tell. */
+  nodeLabelValue(clue: NodeClue): string | undefined;
+  /** Whether a Node is this machine. A name alone never decides it. */
+  isNodeOf(node: KubeNode, clue: NodeClue): boolean;
+}

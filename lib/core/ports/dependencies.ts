@@ -1,0 +1,39 @@
+import type { Clock } from "../clock.ts";
+import type { Cluster } from "../config/clusters.ts";
+import type { Config } from "../config/config.ts";
+import type { Announcement } from "../views/events.ts";
+import type { Cloud } from "./cloud.ts";
+import type { Engine } from "./engine.ts";
+import type { Kubernetes } from "./kubernetes.ts";
+import type { Secrets } from "./secrets.ts";
+import type { Store } from "./store.ts";
+
+export interface Log {
+  info(message: string, details?: Record<string, unknown>): void;
+  warn(message: string, details?: Record<string, unknown>): void;
+  error(message: string, details?: Record<string, unknown>): void;
+}
+
+/** Another system that is told of each change of status, at least once. */
+export interface Listener {
+  /** Stable and unique: deliveries are recorded under it. */
+  name: string;
+  hear(announcement: Announcement): Promise<void>;
+}
+
+/** All that a handler may touch. */
+export interface Dependencies {
+  config: Config;
+  clock: Clock;
+  /** From 0 up to 1, for jitter. */
+  random(): number;
+  /** Unique and unguessable. */
+  newId(): string;
+  log: Log;
+  store: Store;
+  secrets: Secrets;
+  engine: Engine;
+  listeners: Listener[];
+  cloud(account: string): Cloud;
+  kubernetes(cluster: Cluster): Kubernetes;
+}

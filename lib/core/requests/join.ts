@@ -1,0 +1,89 @@
+import { z } from "zod";
+import {
+  anyCase,
+  cloudId,
+  despiteFaults,
+  fields,
+  flag,
+  isRecord,
+  knownFields,
+  name,
+  oneOf,
+  pastedList,
+  respell,
+  wholeNumber,
+} from "../input/fields.ts";
+import { LabelKey } from "../labels.ts";
+import { QUANTITY } from "../quantity.ts";
+import { clusterId, consents, kubernetesConfig, MAX_TARGETS, MAX_TIMEOUT_MINUTES, planDigest } from "./shared.ts";
+
+const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
+export const SECRET_HASH = /^sha256:[0-9a-f]{64}$/;
+
+const script = z
+  .string()
+  .max(32_768, { error: "must be at most 32 KiB", abort: true })
+  // `base64` wraps its output at 76 columns.
+  .overwrite((text) => text.replaceAll(/\s*\n\s*/g, "").trim())
+  .refine((text) => BASE64.test(text) || SECRET_HASH.test(text), "must be Base64; encode it with `base64 script.sh`");
+
+const quantity = z.preprocess(
+  (input) => (typeof input === "number" ? String(input) : input),
+  z.string().max(32).regex(QUANTITY, "must be a Kubernetes quantity, such as 8, 500m or 64Gi"),
+);
+
+const allocatable = z
+  .record(LabelKey, quantity)
+  .refine((resources) => Object.keys(resources).length <= 20, "must name at most 20 resources");
+
+/** What every request that brings a machine into a pool may say about it. */
+export const joinSettings = {
+  ...consents,
+  keepInstanceName: flag.default(false).describe("Keep the machine's name, where the cloud would rename it."),
+  imageId: cloudId.optional().describe("The image to install, where the pool honours one."),
+  initializeScript: script.optional().describe("Base64. Stored as a secret, and shown only as its hash."),
+  keyPair: name.optional().describe("The key pair for logging in, in place of the cluster's."),
+  additionalContainerStorageEnabled: flag.optional().describe("Put container data on containerStoragePath."),
+  containerStoragePath: z
+    .string()
+    .trim()
+    .regex(/^\/dev\/[\w./:-]{1,200}$/, "must be a device, such as /dev/vdb")
+    .optional(),
+  kubernetesConfig,
+  readyWhen: fields({ allocatable }).optional().describe("The node is held until it offers at least this much."),
+  canary: wholeNumber(0, MAX_TARGETS).optional().describe("This many go first. By default 1 above ten machines."),
+  maxFailures: wholeNumber(0, MAX_TARGETS).optional().describe("No further wave is attached past this."),
+  timeoutMinutes: wholeNumber(1, MAX_TIMEOUT_MINUTES).default(30).describe("For each node, from its attach."),
+  onFailure: oneOf("rollback", "rollback-all", "keep").default("rollback"),
+};
+export type JoinSettings = z.infer<z.ZodObject<typeof joinSettings>>;
+
+export function checkStorage(settings: Partial<JoinSettings>, context: z.RefinementCtx): void {
+  const isEnabled = settings.additionalContainerStorageEnabled === true;
+  if (isEnabled === (settings.containerStoragePath !== undefined)) return;
+  const message = isEnabled
+    ? "is required when additionalContainerStorageEnabled is true"
+    : "would be ignored; set additionalContainerStorageEnabled to true, or leave it out";
+  context.addIssue({ code: "custom", path: ["containerStoragePath"], message });
+}
+
+export const nodePoolId = name.optional().describe("The pool's id or name. Left out: the default pool.");
+
+const join = knownFields({
+  kind: oneOf("join"),
+  clusterId,
+  nodePoolId,
+  instanceIds: pastedList(cloudId, MAX_TARGETS).describe("The machines to join. instanceId is accepted too."),
+  ...joinSettings,
+  planDigest,
+}).superRefine(checkStorage, despiteFaults);
+
+function acceptSingular(input: unknown): unknown {
+  const request = respell(input, ["instanceId", "instanceIds"]);
+  if (!isRecord(request) || request.instanceId === undefined) return request;
+  const { instanceId, ...rest } = request;
+  return { ...rest, [rest.instanceIds === undefined ? "instanceIds" : "instanceIds (again)"]: instanceId };
+}
+
+export const JoinRequest = z.preprocess(acceptSingular, anyCase(join));
+export type JoinRequest = z.infer<typeof JoinRequest>;

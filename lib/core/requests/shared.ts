@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { fields, flag, name, pastedList, wholeNumber } from "../input/fields.ts";
+import { Labels, Taints } from "../labels.ts";
+import { isReservedLabel, isReservedTaint } from "../reserved-keys.ts";
+
+export const MAX_TARGETS = 1000;
+export const MAX_TIMEOUT_MINUTES = 24 * 60;
+
+export const clusterId = name.describe("The cloud's id of the cluster, or its name in the config.");
+
+export const planDigest = z
+  .string()
+  .regex(/^[0-9a-f]{64}$/, "must be the planDigest of a plan")
+  .optional()
+  .describe("From a plan. The request is turned down if the targets or the damage have changed since.");
+
+export const consents = {
+  confirmDiskWipe: flag.optional().describe("Consent to reinstalling the system disk."),
+  confirmDataDiskWipe: flag.optional().describe("Consent to erasing a data disk."),
+};
+export type Consent = keyof typeof consents;
+
+export function refuseReserved(
+  isReserved: (key: string) => boolean,
+): (entries: { key: string }[], context: z.RefinementCtx) => void {
+  return (entries, context) => {
+    entries.forEach(({ key }, index) => {
+      if (!isReserved(key)) return;
+      const message = `${key} belongs to Kubernetes, which would overwrite it; choose another key`;
+      context.addIssue({ code: "custom", path: [index, "key"], message });
+    });
+  };
+}
+
+export const KubernetesConfig = fields({
+  cordon: flag.optional().describe("Whether the node stays cordoned afterwards."),
+  labels: Labels.superRefine(refuseReserved(isReservedLabel)).default([]),
+  taints: Taints.superRefine(refuseReserved(isReservedTaint)).default([]),
+});
+export type KubernetesConfig = z.infer<typeof KubernetesConfig>;
+
+export const kubernetesConfig = KubernetesConfig.default({ labels: [], taints: [] });
+
+/** How a request names nodes that are already members. */
+export const memberChoice = {
+  nodes: pastedList(
+    z.string().regex(/^[\w.|-]{1,400}$/, "must be an instance id, a node name or an import id"),
+    MAX_TARGETS,
+  )
+    .optional()
+    .describe("Instance ids, node names or import ids (cluster_id|node_pool_id|node_id)."),
+  selector: z.string().trim().min(1, "must not be blank").max(2000).optional().describe("A Kubernetes label selector."),
+};
+
+export function chooseMembersOneWay(request: { nodes?: unknown; selector?: unknown }, context: z.RefinementCtx): void {
+  if ((request.nodes === undefined) !== (request.selector === undefined)) return;
+  context.addIssue({ code: "custom", path: ["nodes"], message: "give either nodes or selector" });
+}
+
+export const Drain = fields({
+  timeoutMinutes: wholeNumber(1, MAX_TIMEOUT_MINUTES).default(15).describe("For each node, from its cordon."),
+  maxUnavailable: wholeNumber(1, MAX_TARGETS).default(1).describe("How many nodes drain at once."),
+  deleteEmptyDirData: flag.default(false).describe("Evict pods whose emptyDir data will be lost."),
+  deleteUnmanaged: flag.default(false).describe("Evict pods that no controller will bring back."),
+  force: flag.default(false).describe("For admins: override disruption budgets and the guard on the last node."),
+});
+export type Drain = z.infer<typeof Drain>;
+
+export const drain = Drain.prefault({});

@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { Fault } from "../errors.ts";
+
+/** RFC 9457. */
+export const ProblemView = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.string(),
+    detail: z.string(),
+    errors: z.array(Fault),
+  })
+  .meta({ id: "Problem" });
+export type ProblemView = z.infer<typeof ProblemView>;
+
+export interface List<T> {
+  items: T[];
+  /** Send it as `?next=` for the following page. */
+  next: string | null;
+}
+
+export function listView<Item extends z.ZodType>(item: Item): z.ZodType<List<z.output<Item>>> {
+  return z.object({ items: z.array(item), next: z.string().nullable() });
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { type OperationSummary, Outcome, Phase, Source, Status } from "./operation.ts";
+
+export const EventType = z.enum(["status", "cancel-requested", "restarted", "phase", "outcome"]);
+
+/** One line of an operation's story. */
+export const EventView = z
+  .object({
+    at: z.iso.datetime(),
+    type: EventType,
+    message: z.string(),
+    status: Status.optional(),
+    actor: z.string().optional(),
+    source: Source.optional(),
+    target: z.string().optional(),
+    phase: Phase.optional(),
+    outcome: Outcome.optional(),
+  })
+  .meta({ id: "Event" });
+export type EventView = z.infer<typeof EventView>;
+
+/** A change of status, as other systems hear of it. `operation` is its state at delivery, which may be later. */
+export interface Announcement {
+  /** The same on every redelivery. */
+  id: string;
+  /** Rises with each event of one operation, so that a listener can put them in order. */
+  sequence: number;
+  at: string;
+  status: Status;
+  operation: OperationSummary;
+}

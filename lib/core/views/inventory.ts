@@ -1,0 +1,84 @@
+import { z } from "zod";
+import { Failure } from "../errors.ts";
+import { NODE_PHASES } from "../ports/inventory.ts";
+
+const Health = z.enum(["ready", "busy", "broken"]);
+const LabelMap = z.record(z.string(), z.string());
+const TaintList = z.array(z.object({ key: z.string(), value: z.string(), effect: z.string() }));
+
+export const ClusterView = z
+  .object({
+    name: z.string(),
+    id: z.string(),
+    account: z.string(),
+    cloud: z.string(),
+    region: z.string(),
+    health: Health.optional(),
+    cloudState: z.string().optional(),
+    version: z.string().optional(),
+    error: Failure.optional().describe("Why the cloud could not be asked."),
+  })
+  .meta({ id: "Cluster" });
+export type ClusterView = z.infer<typeof ClusterView>;
+
+export const PoolView = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    isDefault: z.boolean(),
+    health: Health,
+    cloudState: z.string(),
+    size: z.int(),
+    desiredSize: z.int().optional(),
+    autoscaling: z.object({ min: z.int(), max: z.int() }).optional(),
+    labels: LabelMap,
+    taints: TaintList,
+  })
+  .meta({ id: "Pool" });
+export type PoolView = z.infer<typeof PoolView>;
+
+export const NodeView = z
+  .object({
+    instanceId: z.string(),
+    nodeId: z.string(),
+    importId: z.string().describe("cluster_id|node_pool_id|node_id"),
+    name: z.string().describe("The cloud's display name."),
+    nodeName: z.string().optional().describe("The name in Kubernetes."),
+    clusterId: z.string(),
+    nodePoolId: z.string(),
+    pool: z.string().optional().describe("The pool's name."),
+    status: z.object({
+      phase: z.enum(NODE_PHASES),
+      cloudState: z.string(),
+      conditions: z.array(z.object({ type: z.string() })),
+      reason: z.string().optional(),
+    }),
+    zoneId: z.string().optional(),
+    roles: z.array(z.string()).optional(),
+    isVirtual: z.boolean().optional(),
+    imageId: z.string().optional(),
+    containerStoragePath: z.string().optional(),
+    createdTime: z.string().optional(),
+    updatedTime: z.string().optional(),
+    kubernetes: z
+      .object({ ready: z.boolean(), cordoned: z.boolean(), labels: LabelMap, taints: TaintList })
+      .optional()
+      .describe("Absent until the Node has registered."),
+  })
+  .meta({ id: "Node" });
+export type NodeView = z.infer<typeof NodeView>;
+
+export const MachineView = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    cloudState: z.string(),
+    zoneId: z.string().optional(),
+    privateIp: z.string().optional(),
+    instanceType: z.string().optional(),
+    billing: z.string(),
+    canJoin: z.boolean(),
+    error: Failure.optional().describe("Why it cannot join now."),
+  })
+  .meta({ id: "Machine" });
+export type MachineView = z.infer<typeof MachineView>;

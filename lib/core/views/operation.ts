@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { Failure } from "../errors.ts";
+import { KINDS } from "../requests/request.ts";
+
+export const Status = z.enum([
+  "awaiting-approval",
+  "running",
+  "succeeded",
+  "partial",
+  "failed",
+  "cancelled",
+  "rejected",
+  "needs-attention",
+]);
+export type Status = z.infer<typeof Status>;
+
+export function hasEnded(status: Status): boolean {
+  return status !== "running" && status !== "awaiting-approval";
+}
+
+export const Outcome = z.enum([
+  "pending",
+  "succeeded",
+  "unchanged",
+  "refused",
+  "rolled-back",
+  "kept",
+  "needs-attention",
+]);
+export type Outcome = z.infer<typeof Outcome>;
+
+export function cameOutWell(outcome: Outcome): boolean {
+  return outcome === "succeeded" || outcome === "unchanged";
+}
+
+export const Phase = z.enum([
+  "validating",
+  /** Checked and locked; nothing has been done to it yet. */
+  "queued",
+  /** Attached; waiting for Running and Ready. */
+  "joining",
+  "configuring",
+  /** Labelled and tainted, and still cordoned. */
+  "held",
+  /** To be detached as soon as the cloud allows. */
+  "leaving",
+  "detaching",
+  /** Its earlier labels, taints and cordon are being put back. */
+  "restoring",
+]);
+export type Phase = z.infer<typeof Phase>;
+
+export const Source = z.enum(["api", "chat", "schedule"]);
+export type Source = z.infer<typeof Source>;
+
+export const Leftover = z
+  .object({ code: z.string(), message: z.string(), command: z.string().describe("The command that clears it.") })
+  .meta({ id: "Leftover" });
+export type Leftover = z.infer<typeof Leftover>;
+
+export const TargetView = z
+  .object({
+    id: z.string(),
+    outcome: Outcome,
+    phase: Phase.optional().describe("While pending."),
+    waitingOn: z.string().optional().describe("While pending."),
+    node: z.object({ name: z.string().optional(), nodeId: z.string().optional() }).optional(),
+    error: Failure.optional(),
+    leftovers: z.array(Leftover).optional(),
+    evicted: z.array(z.string()).optional().describe("Pods that Muster evicted, as namespace/name; the first 50."),
+    timeline: z.array(z.object({ phase: Phase, at: z.iso.datetime() })).describe("When it entered each phase."),
+    endedAt: z.iso.datetime().optional(),
+  })
+  .meta({ id: "Target" });
+export type TargetView = z.infer<typeof TargetView>;
+
+export const OperationSummary = z
+  .object({
+    id: z.string(),
+    kind: z.enum(KINDS),
+    status: Status,
+    actor: z.string(),
+    source: Source,
+    cluster: z.string().optional().describe("The cluster's name in the config."),
+    request: z.record(z.string(), z.unknown()),
+    createdAt: z.iso.datetime(),
+    endedAt: z.iso.datetime().optional(),
+    retryOf: z.string().optional(),
+    parentId: z.string().optional(),
+    cancelRequested: z.boolean().optional(),
+    waitingOn: z.string().optional().describe("What holds up the whole operation, such as an outage."),
+    error: Failure.optional().describe("Why the request as a whole was refused or given up."),
+    warnings: z.array(z.string()),
+    outcomes: z.partialRecord(Outcome, z.int()).optional().describe("How many targets ended each way."),
+  })
+  .meta({ id: "OperationSummary" });
+export type OperationSummary = z.infer<typeof OperationSummary>;
+
+export const OperationView = OperationSummary.extend({ targets: z.array(TargetView) }).meta({ id: "Operation" });
+export type OperationView = z.infer<typeof OperationView>;

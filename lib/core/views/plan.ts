@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { Failure } from "../errors.ts";
+import { KINDS } from "../requests/request.ts";
+
+export const Erasure = z
+  .object({
+    disk: z.enum(["system", "data"]),
+    device: z.string().optional(),
+    when: z.enum(["attach", "detach", "undo"]).describe("`undo` happens only if the operation fails or is cancelled."),
+  })
+  .meta({ id: "Erasure" });
+export type Erasure = z.infer<typeof Erasure>;
+
+export const PlannedTarget = z
+  .object({
+    id: z.string(),
+    name: z.string().optional(),
+    action: z.enum(["attach", "configure", "remove", "move", "none", "refuse"]),
+    description: z.string().describe("What would be done, or why it is refused."),
+    error: Failure.optional(),
+    erases: z.array(Erasure),
+    renames: z.boolean().optional(),
+    hold: z.enum(["cloud", "early"]).optional(),
+    evicts: z.array(z.string()).optional().describe("Pods, as namespace/name."),
+    warnings: z.array(z.string()),
+  })
+  .meta({ id: "PlannedTarget" });
+export type PlannedTarget = z.infer<typeof PlannedTarget>;
+
+export const Plan = z
+  .object({
+    kind: z.enum(KINDS),
+    cluster: z.string().optional(),
+    pool: z.object({ id: z.string().optional(), name: z.string() }).optional(),
+    targets: z.array(PlannedTarget),
+    error: Failure.optional().describe("Why the request as a whole would be refused."),
+    warnings: z.array(z.string()),
+    consents: z.array(z.enum(["confirmDiskWipe", "confirmDataDiskWipe"])).describe("The consents that it takes."),
+    approvalRequired: z.boolean(),
+    planDigest: z.string().describe("Covers the targets and the damage. Giving a consent does not change it."),
+  })
+  .meta({ id: "Plan" });
+export type Plan = z.infer<typeof Plan>;

@@ -1,0 +1,60 @@
+import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import { z } from "zod";
+import { Unavailable } from "../../core/errors.ts";
+import { digest } from "../../core/hash.ts";
+import type { Collection, Key, Stored } from "../../core/ports/store.ts";
+import { type KeyAttributes, TABLE_INDEXES, TABLE_KEY } from "../../core/table.ts";
+
+export type Item = Record<string, AttributeValue>;
+
+/** DynamoDB's limit for a sort key. Partition keys are held to it too. */
+const MAX_KEY_BYTES = 1024;
+
+const number = z.object({ N: z.string() }).transform(({ N }) => Number(N));
+const Envelope = z.object({ format: number, revision: number, record: z.object({ S: z.string() }) });
+
+type Named = { name: string };
+
+export function partitionOf(collection: Named, partition: string): string {
+  return `${collection.name}#${partition}`;
+}
+
+/** A key that a person typed may be one that no item can have. */
+export function isPossibleKey(...parts: string[]): boolean {
+  return parts.every((part) => part !== "" && Buffer.byteLength(part) <= MAX_KEY_BYTES);
+}
+
+export function keyItem(collection: Named, key: Key, attributes: KeyAttributes = TABLE_KEY): Item {
+  return { [attributes.partition]: { S: partitionOf(collection, key.partition) }, [attributes.sort]: { S: key.sort } };
+}
+
+/**
+ * Revisions start from a hash of the record, not from 1. Otherwise whoever read a lock that has since been deleted
+ * could overwrite the next holder's, which would have the same key and revision.
+ */
+export function firstRevision(record: unknown): number {
+  return Number.parseInt(digest(record).slice(0, 12), 16);
+}
+
+export function toItem<T>(collection: Collection<T>, stored: Stored<T>): Item {
+  const { revision, ...record } = stored;
+  const places = collection.indexes?.(stored) ?? {};
+  const indexKeys = TABLE_INDEXES.map(({ name, key }) => places[name] && keyItem(collection, places[name], key));
+  return Object.assign(keyItem(collection, collection.key(stored)), ...indexKeys, {
+    format: { N: String(collection.format) },
+    revision: { N: String(revision) },
+    record: { S: JSON.stringify(record) },
+  });
+}
+
+export function fromItem<T>(collection: Collection<T>, item: Item): Stored<T> {
+  const { format, revision, record } = Envelope.parse(item);
+  if (format > collection.format) {
+    // During an upgrade this passes by itself, so it must never start an undo.
+    throw new Unavailable(
+      `A newer Muster wrote this record (${collection.name}, format ${format}; this version reads up to ` +
+        `${collection.format}). Upgrade Muster, or restore a backup from before the upgrade.`,
+    );
+  }
+  return { ...collection.schema.parse(JSON.parse(record.S)), revision };
+}

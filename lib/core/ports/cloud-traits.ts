@@ -29,6 +29,8 @@ export interface CloudTraits {
   limits: { labels?: number; taints?: number; keyLength?: number; scriptBytes?: number };
   /** The cloud owns label and taint keys under these domains. */
   reservedDomains: readonly string[];
+  /** Single keys that the cloud owns, where the rest of their domain is open to users. */
+  reservedKeys?: readonly string[];
   /** Taints that the cloud lifts itself once a node is set up. */
   startupTaints: readonly string[];
   /** The label by which Muster selects a machine's Node. */

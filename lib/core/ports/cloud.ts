@@ -57,6 +57,8 @@ export interface NodeClue {
   instanceId: string;
   privateIp?: string;
   nodeId?: string;
+  /** `Member.nodeName`, once the cloud lists it. */
+  nodeName?: string;
 }
 
 /**

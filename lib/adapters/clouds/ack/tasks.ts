@@ -1,0 +1,48 @@
+import { z } from "zod";
+import type { CloudTask } from "../../../core/ports/cloud.ts";
+import { looseList, looseText } from "../../read-reply.ts";
+import type { AlibabaClient } from "./client.ts";
+import { unlessMissing } from "./failures.ts";
+import { PAGE_SIZE, PageInfo, readPages } from "./paging.ts";
+
+/** A task in any other state may still act. */
+const ENDINGS = new Map<string, CloudTask["state"]>([
+  ["success", "succeeded"],
+  ["fail", "failed"],
+  ["failed", "failed"],
+  ["canceled", "failed"],
+]);
+
+const TaskReply = z.object({
+  state: z.string(),
+  task_result: looseList(z.object({ data: looseText, status: looseText })),
+  error: z.object({ code: looseText, message: looseText }).nullish(),
+});
+
+const TaskList = z.object({ tasks: looseList(z.object({ state: z.string() })), page_info: PageInfo });
+
+export async function getTask(client: AlibabaClient, taskId: string): Promise<CloudTask | undefined> {
+  const task = await unlessMissing(
+    client.rest({ action: "DescribeTaskInfo", method: "GET", path: ["tasks", taskId] }, TaskReply),
+  );
+  if (task === undefined) return undefined;
+  const state = ENDINGS.get(task.state) ?? "running";
+  const reason = task.error?.message ?? task.error?.code ?? `ACK's task ${taskId} failed, and gave no reason`;
+  const failedIds = task.task_result.flatMap(({ data, status }) => (status === "failed" && data ? [data] : []));
+  return {
+    state,
+    reason: state === "failed" ? reason : undefined,
+    failures: new Map(failedIds.map((instanceId) => [instanceId, reason])),
+  };
+}
+
+/** The list names neither pools nor machines, and promises no order, so every task of the cluster counts. */
+export async function hasRunningTask(client: AlibabaClient, clusterId: string): Promise<boolean> {
+  const tasks = await readPages(async (page_number) => {
+    const query = { page_number, page_size: PAGE_SIZE };
+    const path = ["clusters", clusterId, "tasks"];
+    const reply = await client.rest({ action: "DescribeClusterTasks", method: "GET", path, query }, TaskList);
+    return { items: reply.tasks, info: reply.page_info };
+  });
+  return tasks.some(({ state }) => !ENDINGS.has(state));
+}

@@ -1,0 +1,72 @@
+import type { Flag } from "./grammar.ts";
+
+export function switchFlag(name: string, path: string, description: string, value = true): Flag {
+  return { name, description, read: () => [{ path, value }] };
+}
+
+export function valueFlag(name: string, placeholder: string, path: string, description: string): Flag {
+  return { name, placeholder, description, read: (value) => [{ path, value }] };
+}
+
+export function listFlag(name: string, placeholder: string, path: string, description: string): Flag {
+  // No label or taint holds a comma, so one flag can carry several.
+  const read: Flag["read"] = (text) => text.split(",").map((value) => ({ path, value: value.trim(), isEntry: true }));
+  return { name, placeholder, description, repeats: true, read };
+}
+
+/** The same flags, for fields that lie one level down, as a move's do under `to`. */
+export function under(field: string, flags: Flag[]): Flag[] {
+  return flags.map((flag) => ({
+    ...flag,
+    read: (text) => flag.read(text).map((setting) => ({ ...setting, path: `${field}.${setting.path}` })),
+  }));
+}
+
+export const CONSENT_FLAGS = {
+  confirmDiskWipe: switchFlag("confirm-disk-wipe", "confirmDiskWipe", "consent to reinstalling the system disk"),
+  confirmDataDiskWipe: switchFlag("confirm-data-disk-wipe", "confirmDataDiskWipe", "consent to erasing a data disk"),
+};
+
+export const PLAN_DIGEST_FLAG = valueFlag("plan-digest", "DIGEST", "planDigest", "go ahead only if this plan holds");
+
+export const SELECTOR_FLAG: Flag = {
+  ...valueFlag("selector", "SELECTOR", "selector", "choose the nodes by label, such as team=ml"),
+  short: "l",
+};
+
+export const KUBERNETES_FLAGS = [
+  listFlag("label", "KEY=VALUE", "kubernetesConfig.labels", "set a label"),
+  listFlag("taint", "KEY=VALUE:EFFECT", "kubernetesConfig.taints", "set a taint"),
+  switchFlag("cordon", "kubernetesConfig.cordon", "leave the nodes cordoned"),
+  switchFlag("uncordon", "kubernetesConfig.cordon", "leave the nodes schedulable", false),
+];
+
+export const JOIN_FLAGS: Flag[] = [
+  ...KUBERNETES_FLAGS,
+  switchFlag("keep-instance-name", "keepInstanceName", "keep each machine's name"),
+  valueFlag("image-id", "ID", "imageId", "the image to install"),
+  valueFlag("initialize-script", "BASE64", "initializeScript", "a script to run on each node"),
+  valueFlag("key-pair", "NAME", "keyPair", "the key pair for logging in"),
+  {
+    name: "container-storage-path",
+    placeholder: "DEVICE",
+    description: "erase this disk and keep container data on it",
+    read: (value) => [
+      { path: "containerStoragePath", value },
+      { path: "additionalContainerStorageEnabled", value: true },
+    ],
+  },
+  listFlag("ready-when", "RESOURCE=AMOUNT", "readyWhen.allocatable", "hold each node until it offers this much"),
+  valueFlag("canary", "N", "canary", "this many go first (default: 1 above ten machines)"),
+  valueFlag("max-failures", "N", "maxFailures", "attach no further wave past this many failures"),
+  valueFlag("timeout-minutes", "N", "timeoutMinutes", "for each node, from its attach (default: 30)"),
+  valueFlag("on-failure", "MODE", "onFailure", "rollback (default), rollback-all or keep"),
+];
+
+export const DRAIN_FLAGS = under("drain", [
+  valueFlag("drain-timeout-minutes", "N", "timeoutMinutes", "for each node, from its cordon (default: 15)"),
+  valueFlag("max-unavailable", "N", "maxUnavailable", "how many nodes drain at once (default: 1)"),
+  switchFlag("delete-empty-dir-data", "deleteEmptyDirData", "evict pods whose emptyDir data will be lost"),
+  switchFlag("delete-unmanaged", "deleteUnmanaged", "evict pods that no controller will bring back"),
+  switchFlag("force", "force", "override disruption budgets and the guard on the last node"),
+]);

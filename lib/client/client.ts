@@ -1,0 +1,134 @@
+import { z } from "zod";
+import type { Kind } from "../core/requests/request.ts";
+import { type List, listView } from "../core/views/envelopes.ts";
+import { EventView } from "../core/views/events.ts";
+import { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
+import { OperationSummary, OperationView, type Status } from "../core/views/operation.ts";
+import { Plan } from "../core/views/plan.ts";
+import { type CallOptions, type ClientOptions, Connection, route } from "./connection.ts";
+import { type FollowOptions, poll } from "./follow.ts";
+import type { PageQuery } from "./paging.ts";
+import type { RequestInput, RetryInput } from "./requests.ts";
+
+export interface SubmitOptions extends CallOptions {
+  /** Left out, one is made for this call, so that resending after a lost reply cannot start a second operation. */
+  idempotencyKey?: string;
+}
+
+export type OperationQuery = PageQuery & { status?: Status; cluster?: string; kind?: Kind };
+export type NodeQuery = PageQuery & { pool?: string; selector?: string };
+
+/** Unlike `randomUUID`, this also works on a page served over plain HTTP. */
+export function newIdempotencyKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
+}
+
+/**
+ * Muster's HTTP API, for Node and browsers. A call that fails throws `MusterError`.
+ *
+ * @example
+ * const muster = new MusterClient({ url, token });
+ * const { id } = await muster.submit({ kind: "join", clusterId: "prod", instanceIds: ["i-abc"], confirmDiskWipe: true });
+ * const { status } = await muster.wait(id);
+ */
+export class MusterClient {
+  private readonly connection: Connection;
+
+  constructor(options: ClientOptions) {
+    this.connection = new Connection(options);
+  }
+
+  /** Resolves if the service is up. */
+  async health(options?: CallOptions): Promise<void> {
+    await this.connection.call(z.object({}), { path: "/healthz", ...options });
+  }
+
+  /** What a request would do. Changes nothing. */
+  plan(request: RequestInput, options?: CallOptions): Promise<Plan> {
+    return this.connection.call(Plan, { method: "POST", path: "/v1/plans", body: request, ...options });
+  }
+
+  submit(request: RequestInput, options?: SubmitOptions): Promise<OperationView> {
+    return this.start("/v1/operations", request, options);
+  }
+
+  async getOperation(id: string, options?: CallOptions): Promise<OperationView> {
+    return this.connection.call(OperationView, { path: route`/v1/operations/${id}`, ...options });
+  }
+
+  /** Newest first. */
+  listOperations(query?: OperationQuery, options?: CallOptions): Promise<List<OperationSummary>> {
+    return this.connection.call(listView(OperationSummary), { path: "/v1/operations", query, ...options });
+  }
+
+  async listEvents(id: string, query?: PageQuery, options?: CallOptions): Promise<List<EventView>> {
+    return this.connection.call(listView(EventView), { path: route`/v1/operations/${id}/events`, query, ...options });
+  }
+
+  /** Undoes what is unfinished, and keeps what succeeded. */
+  cancel(id: string, options?: CallOptions): Promise<OperationView> {
+    return this.act(id, "cancel", options);
+  }
+
+  /** Reopens the operation to clear its leftovers. */
+  cleanup(id: string, options?: CallOptions): Promise<OperationView> {
+    return this.act(id, "cleanup", options);
+  }
+
+  async planRetry(id: string, body: RetryInput = {}, options?: CallOptions): Promise<Plan> {
+    const path = route`/v1/operations/${id}/retry/plan`;
+    return this.connection.call(Plan, { method: "POST", path, body, ...options });
+  }
+
+  /** Starts a new operation for the targets that did not succeed. */
+  async retry(id: string, body: RetryInput = {}, options?: SubmitOptions): Promise<OperationView> {
+    return this.start(route`/v1/operations/${id}/retry`, body, options);
+  }
+
+  /** Yields the operation as it goes, the last time as it ended. Rides out a restart of the service. */
+  follow(id: string, options: FollowOptions = {}): AsyncGenerator<OperationView, void> {
+    const { signal } = options;
+    const path = route`/v1/operations/${id}`;
+    return poll(() => this.connection.call(OperationView, { path, signal, once: true }), options);
+  }
+
+  /** The operation once it has ended, well or not. */
+  async wait(id: string, options?: FollowOptions): Promise<OperationView> {
+    let latest: OperationView | undefined;
+    for await (latest of this.follow(id, options));
+    return latest ?? this.getOperation(id, options);
+  }
+
+  listClusters(query?: PageQuery, options?: CallOptions): Promise<List<ClusterView>> {
+    return this.connection.call(listView(ClusterView), { path: "/v1/clusters", query, ...options });
+  }
+
+  async listPools(cluster: string, query?: PageQuery, options?: CallOptions): Promise<List<PoolView>> {
+    return this.connection.call(listView(PoolView), { path: route`/v1/clusters/${cluster}/pools`, query, ...options });
+  }
+
+  async listNodes(cluster: string, query?: NodeQuery, options?: CallOptions): Promise<List<NodeView>> {
+    return this.connection.call(listView(NodeView), { path: route`/v1/clusters/${cluster}/nodes`, query, ...options });
+  }
+
+  /** `node` is an instance id, a node name or an import id. */
+  async getNode(cluster: string, node: string, options?: CallOptions): Promise<NodeView> {
+    return this.connection.call(NodeView, { path: route`/v1/clusters/${cluster}/nodes/${node}`, ...options });
+  }
+
+  /** The eligible machines, and why any cannot join now. */
+  async listMachines(cluster: string, query?: PageQuery, options?: CallOptions): Promise<List<MachineView>> {
+    const path = route`/v1/clusters/${cluster}/machines`;
+    return this.connection.call(listView(MachineView), { path, query, ...options });
+  }
+
+  private start(path: string, body: object, options: SubmitOptions = {}): Promise<OperationView> {
+    const { signal, idempotencyKey = newIdempotencyKey() } = options;
+    return this.connection.call(OperationView, { method: "POST", path, body, idempotencyKey, signal });
+  }
+
+  private async act(id: string, action: string, options?: CallOptions): Promise<OperationView> {
+    const path = route`/v1/operations/${id}/${action}`;
+    return this.connection.call(OperationView, { method: "POST", path, once: true, ...options });
+  }
+}

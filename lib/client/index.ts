@@ -1,0 +1,22 @@
+export type { Failure, Fault } from "../core/errors.ts";
+export type { Kind } from "../core/requests/request.ts";
+export type { List, ProblemView } from "../core/views/envelopes.ts";
+export type { EventView } from "../core/views/events.ts";
+export type { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
+export type {
+  Leftover,
+  OperationSummary,
+  OperationView,
+  Outcome,
+  Phase,
+  Status,
+  TargetView,
+} from "../core/views/operation.ts";
+export { cameOutWell, hasEnded } from "../core/views/operation.ts";
+export type { Erasure, Plan, PlannedTarget } from "../core/views/plan.ts";
+export { MusterClient, type NodeQuery, newIdempotencyKey, type OperationQuery, type SubmitOptions } from "./client.ts";
+export type { CallOptions, ClientOptions } from "./connection.ts";
+export { MusterError } from "./error.ts";
+export type { FollowOptions } from "./follow.ts";
+export { allItems, eachItem, type PageQuery } from "./paging.ts";
+export type { KubernetesConfigInput, RequestInput, RequestInputOf, RetryInput } from "./requests.ts";

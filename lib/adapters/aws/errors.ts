@@ -6,9 +6,9 @@ const DENIED = /AccessDenied|Credential|UnrecognizedClient|Signature|ExpiredToke
 
 const Answered = z.object({ $metadata: z.object({ httpStatusCode: z.int().min(400) }) });
 
-/** Whether the SDK threw one of the service's own errors with these names. */
-export function isAwsError(error: unknown, ...names: string[]): boolean {
-  return error instanceof Error && names.includes(error.name);
+/** Whether the SDK threw the service's own error of this name. */
+export function isAwsError(error: unknown, name: string): error is Error {
+  return error instanceof Error && error.name === name;
 }
 
 /** Sorts what an AWS SDK threw by what the caller does next. `call` is, say, "DynamoDB GetItem". */

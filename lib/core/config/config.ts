@@ -5,11 +5,13 @@ import { parseInput } from "../input/parse.ts";
 import { AccountConfig, configName } from "./accounts.ts";
 import { ClusterConfig } from "./clusters.ts";
 import { ALL_CLUSTERS, TokenConfig } from "./tokens.ts";
+import { WebhookConfig } from "./webhooks.ts";
 
 const sections = knownFields({
   accounts: z.record(configName, AccountConfig).default({}),
   clusters: z.record(configName, ClusterConfig).default({}),
   tokens: z.array(TokenConfig).default([]),
+  webhooks: z.array(WebhookConfig).max(20, "must have at most 20 entries").default([]),
   retentionDays: wholeNumber(1, 3650).default(90).describe("How long a finished operation is kept."),
 });
 
@@ -38,11 +40,24 @@ function checkTokens({ tokens }: Sections, report: Report): void {
   }
 }
 
+function checkWebhooks({ webhooks, clusters }: Sections, report: Report): void {
+  const known = [ALL_CLUSTERS, ...Object.entries(clusters).flatMap(([name, { id }]) => [name, id])];
+  webhooks.forEach((webhook, index) => {
+    if (webhooks.findIndex(({ name }) => name === webhook.name) !== index) {
+      report(["webhooks", index, "name"], "is already used by another webhook");
+    }
+    for (const cluster of webhook.clusters.filter((written) => !known.includes(written))) {
+      report(["webhooks", index, "clusters"], `${cluster} is not under clusters${didYouMean(cluster, known)}`);
+    }
+  });
+}
+
 export const Config = anyCase(
   sections.superRefine((config, context) => {
     const report: Report = (path, message) => context.addIssue({ code: "custom", path, message });
     checkClusters(config, report);
     checkTokens(config, report);
+    checkWebhooks(config, report);
   }),
 );
 export type Config = z.infer<typeof Config>;

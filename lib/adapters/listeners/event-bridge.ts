@@ -1,0 +1,28 @@
+import { type EventBridgeClient, PutEventsCommand } from "@aws-sdk/client-eventbridge";
+import { EVENT_DETAIL_TYPE, EVENT_SOURCE } from "../../core/deployment.ts";
+import { Unavailable } from "../../core/errors.ts";
+import type { Listener } from "../../core/ports/dependencies.ts";
+import type { Announcement } from "../../core/views/events.ts";
+import { callAws } from "../aws/errors.ts";
+
+export class EventBridgeListener implements Listener {
+  readonly name = "event-bridge";
+
+  constructor(
+    private readonly client: EventBridgeClient,
+    private readonly bus: string,
+  ) {}
+
+  async hear(announcement: Announcement): Promise<void> {
+    const entry = {
+      EventBusName: this.bus,
+      Source: EVENT_SOURCE,
+      DetailType: EVENT_DETAIL_TYPE,
+      Time: new Date(announcement.at),
+      Detail: JSON.stringify(announcement),
+    };
+    const reply = await callAws("EventBridge PutEvents", this.client.send(new PutEventsCommand({ Entries: [entry] })));
+    // An entry that fails still comes back with status 200.
+    if (reply.FailedEntryCount) throw new Unavailable(`EventBridge PutEvents failed: ${reply.Entries?.[0]?.ErrorCode}`);
+  }
+}

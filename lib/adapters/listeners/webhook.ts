@@ -1,0 +1,76 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import type { Clock } from "../../core/clock.ts";
+import type { Config } from "../../core/config/config.ts";
+import { ALL_CLUSTERS } from "../../core/config/tokens.ts";
+import type { WebhookConfig } from "../../core/config/webhooks.ts";
+import { Denied, Unavailable } from "../../core/errors.ts";
+import { sha256 } from "../../core/hash.ts";
+import type { Listener } from "../../core/ports/dependencies.ts";
+import type { Secrets } from "../../core/ports/secrets.ts";
+import type { Transport } from "../../core/ports/transport.ts";
+import { VERSION } from "../../core/version.ts";
+import type { Announcement } from "../../core/views/events.ts";
+
+export interface WebhookContext {
+  config: Config;
+  clock: Clock;
+  secrets: Secrets;
+  transport: Transport;
+}
+
+/** 24 bytes, the least that Standard Webhooks allows, are 32 characters of Base64. */
+const SigningKeys = z.array(z.base64().min(32));
+
+/** Posts each change of status in the Standard Webhooks format, once. The announce workflow does the retrying. */
+export class WebhookListener implements Listener {
+  readonly name: string;
+
+  constructor(
+    private readonly webhook: WebhookConfig,
+    private readonly context: WebhookContext,
+  ) {
+    this.name = `webhook:${webhook.name}`;
+  }
+
+  async hear(announcement: Announcement): Promise<void> {
+    if (!this.wants(announcement)) return;
+    const { clock, secrets, transport } = this.context;
+    // The signed text is split at dots, so the id must have none.
+    const id = `msg_${sha256(announcement.id).slice(0, 32)}`;
+    const timestamp = String(Math.floor(clock.now() / 1000));
+    const type = `operation.${announcement.status.replaceAll("-", "_")}`;
+    const body = JSON.stringify({ type, timestamp: announcement.at, data: announcement });
+    const sign = (key: string): string =>
+      `v1,${createHmac("sha256", Buffer.from(key, "base64")).update(`${id}.${timestamp}.${body}`).digest("base64")}`;
+    const headers = {
+      "content-type": "application/json",
+      "user-agent": `muster/${VERSION}`,
+      "webhook-id": id,
+      "webhook-timestamp": timestamp,
+      "webhook-signature": (await this.signingKeys()).map(sign).join(" "),
+    };
+
+    const { status } = await transport({ method: "POST", url: this.webhook.url, headers, body });
+    if (status >= 200 && status < 300) return;
+    secrets.refresh(this.webhook.secret);
+    throw new Unavailable(`The webhook ${this.webhook.name} answered with status ${status}`);
+  }
+
+  private wants({ status, operation: { cluster } }: Announcement): boolean {
+    const { statuses, clusters } = this.webhook;
+    const names = [ALL_CLUSTERS, ...(cluster ? [cluster, this.context.config.clusters[cluster]?.id] : [])];
+    return statuses.includes(status) && clusters.some((written) => names.includes(written));
+  }
+
+  /** During a rotation the secret holds the old key and the new one, and each signs. */
+  private async signingKeys(): Promise<string[]> {
+    const { secret } = this.webhook;
+    const words = (await this.context.secrets.get(secret)).trim().split(/\s+/);
+    const keys = SigningKeys.safeParse(words.map((word) => word.replace(/^whsec_/, "")));
+    if (keys.success) return keys.data;
+    throw new Denied(
+      `The secret ${secret} must be a signing key; make one with: echo whsec_$(openssl rand -base64 32)`,
+    );
+  }
+}

@@ -1,0 +1,55 @@
+import type { JoinCandidate, Verdict } from "../../../core/ports/cloud.ts";
+import type { Machine } from "../../../core/ports/inventory.ts";
+
+function refuse(code: string, message: string): Verdict {
+  return { refusal: { code, message }, warnings: [] };
+}
+
+function checkMissingPool({ cluster }: JoinCandidate): Verdict {
+  if (cluster.login.keyPair ?? cluster.login.passwordSecret) return { warnings: [] };
+  return refuse(
+    "login-required",
+    `${cluster.name} has no default pool, and VKE needs a login to create one. ` +
+      `Set clusters.${cluster.name}.login.keyPair in the config, or name another pool`,
+  );
+}
+
+export function checkPool(candidate: JoinCandidate): Verdict {
+  const { pool, settings } = candidate;
+  if (pool === undefined) return checkMissingPool(candidate);
+  if (pool.autoscaling) {
+    return refuse(
+      "pool-autoscaling",
+      `VKE adds no existing machine to ${pool.name} while its autoscaling is on. Turn that off, or name another pool`,
+    );
+  }
+  if (!pool.isDefault && pool.details.usesDataDisks === "true" && !settings.confirmDataDiskWipe) {
+    return refuse(
+      "pool-formats-data-disks",
+      `${pool.name} mounts its nodes' data disks, which can format them. Set confirmDataDiskWipe to accept that`,
+    );
+  }
+  const { trouble } = pool.details;
+  return { warnings: trouble ? [`The pool ${pool.name} takes nodes, but ${trouble}`] : [] };
+}
+
+/** Only a custom pool asks more of a machine. ECS does not show scaling groups, so those are left to the attach. */
+export function checkMachine({ pool }: JoinCandidate, machine: Machine): Verdict {
+  if (pool === undefined || pool.isDefault) return { warnings: [] };
+  const { project, networkInterfaces } = machine.details;
+  if (project && pool.details.project && project !== pool.details.project) {
+    return refuse(
+      "wrong-project",
+      `${machine.id} is in the project ${project} and ${pool.name} in ${pool.details.project}. ` +
+        "Move the machine to the pool's project, or use the default pool",
+    );
+  }
+  if (Number(networkInterfaces) > 1) {
+    return refuse(
+      "extra-network-interface",
+      `${machine.id} has ${networkInterfaces} network interfaces, and a custom pool allows one. ` +
+        "Detach the others, or use the default pool",
+    );
+  }
+  return { warnings: [] };
+}

@@ -1,0 +1,79 @@
+import http from "node:http";
+import https from "node:https";
+import { TLSSocket } from "node:tls";
+import { Denied, Unavailable } from "../core/errors.ts";
+import type { HttpRequest, HttpResponse, Transport } from "../core/ports/transport.ts";
+
+const MAX_REPLY_MIB = 32;
+/** Longer than the gap between two polls, and shorter than load balancers keep a quiet connection. */
+const IDLE_SOCKET_MILLISECONDS = 15_000;
+
+/** Node's own messages can quote a header or a URL, so only the code is passed on. */
+function codeOf(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "unknown error";
+}
+
+function open({ method, url, headers, body, tls }: HttpRequest, agents: Agents): http.ClientRequest {
+  const target = new URL(url);
+  // Node sends the body of a DELETE unframed unless told its length, and the server then sees none.
+  const options = { method, headers: { ...headers, "content-length": Buffer.byteLength(body ?? "") } };
+  try {
+    return target.protocol === "https:"
+      ? https.request(target, { ...options, ...tls, agent: agents.secure, rejectUnauthorized: true })
+      : http.request(target, { ...options, agent: agents.plain });
+  } catch (error) {
+    throw new Denied(`A key, certificate or header for ${target.host} cannot be used (${codeOf(error)})`);
+  }
+}
+
+async function readResponse(incoming: http.IncomingMessage, host: string): Promise<HttpResponse> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of incoming) {
+    bytes += chunk.length;
+    if (bytes > MAX_REPLY_MIB * 2 ** 20) throw new Unavailable(`${host} sent a reply of over ${MAX_REPLY_MIB} MiB`);
+    chunks.push(chunk);
+  }
+  const headers = Object.entries(incoming.headersDistinct).map(([name, values]) => [name, values?.join(", ")]);
+  return {
+    status: incoming.statusCode ?? 0,
+    headers: Object.fromEntries(headers),
+    body: Buffer.concat(chunks).toString(),
+  };
+}
+
+interface Agents {
+  plain: http.Agent;
+  secure: https.Agent;
+}
+
+/** The time-out is in real time, and covers a whole request from connecting to the reply's last byte. */
+export function createHttpTransport({ timeoutSeconds = 10 }: { timeoutSeconds?: number } = {}): Transport {
+  // An agent pools its sockets by host, authority and client certificate, and its idle ones let the process end.
+  const keepAlive = { keepAlive: true, timeout: IDLE_SOCKET_MILLISECONDS };
+  const agents = { plain: new http.Agent(keepAlive), secure: new https.Agent(keepAlive) };
+
+  return async (request) => {
+    const { host } = new URL(request.url);
+    const outgoing = open(request, agents);
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise<HttpResponse>((resolve, reject) => {
+        const giveUp = (): void => reject(new Unavailable(`${host} did not answer within ${timeoutSeconds} s`));
+        timer = setTimeout(giveUp, timeoutSeconds * 1000);
+        outgoing.on("error", reject);
+        outgoing.on("response", (incoming) => readResponse(incoming, host).then(resolve, reject));
+        outgoing.end(request.body);
+      });
+    } catch (error) {
+      const { socket } = outgoing;
+      outgoing.destroy();
+      if (error instanceof Unavailable) throw error;
+      const isUntrusted = socket instanceof TLSSocket && socket.authorizationError;
+      const problem = isUntrusted ? "has a certificate that does not verify" : "did not answer";
+      throw new Unavailable(`${host} ${problem} (${codeOf(error)})`);
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+}

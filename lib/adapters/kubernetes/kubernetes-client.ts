@@ -1,0 +1,148 @@
+import { z } from "zod";
+import { inParallel } from "../../core/batches.ts";
+import { Conflict, Rejected } from "../../core/errors.ts";
+import type { Eviction, KubeNode, Kubernetes, NodePatch, Pod, Right } from "../../core/ports/kubernetes.ts";
+import { looseList, looseText } from "../read-reply.ts";
+import { mergePatch, NodeObject, PodObject } from "./objects.ts";
+import { type KubernetesContext, Session } from "./session.ts";
+
+/** Keeps a page of large objects to a few megabytes. */
+const PAGE_SIZE = 250;
+
+/** Escaping is not enough: the server decodes `%2F` before it routes, and an empty name means a whole collection. */
+const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
+
+const AccessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
+/** A Status, or the object as it last was. */
+const Done = z.object({});
+
+function checked(name: string): string {
+  if (OBJECT_NAME.test(name)) return name;
+  throw new Rejected("InvalidName", `${JSON.stringify(name)} cannot be the name of a Kubernetes object`);
+}
+
+function nodePath(name: string): string {
+  return `/api/v1/nodes/${checked(name)}`;
+}
+
+function podPath(pod: Pod): string {
+  return `/api/v1/namespaces/${checked(pod.namespace)}/pods/${checked(pod.name)}`;
+}
+
+export class KubernetesClient implements Kubernetes {
+  private readonly session: Session;
+
+  constructor(context: KubernetesContext) {
+    this.session = new Session(context);
+  }
+
+  async missingRights(rights: readonly Right[]): Promise<Right[]> {
+    const granted = await inParallel(rights, (right) => this.isGranted(right));
+    return rights.filter((_, index) => !granted[index]);
+  }
+
+  async getNode(name: string): Promise<KubeNode | undefined> {
+    if (!OBJECT_NAME.test(name)) return undefined;
+    const answer = await this.session.send({ action: `get node ${name}`, method: "GET", path: nodePath(name) });
+    return answer.isNotFound ? undefined : answer.read(NodeObject);
+  }
+
+  async listNodes(labelSelector?: string): Promise<KubeNode[]> {
+    if (labelSelector?.trim() === "") throw new Rejected("BadRequest", "A blank label selector would match every node");
+    return this.list("nodes", labelSelector === undefined ? {} : { labelSelector }, NodeObject);
+  }
+
+  async patchNode(node: KubeNode, patch: NodePatch): Promise<KubeNode> {
+    // The server takes either of these to mean "whatever the version".
+    if (node.resourceVersion === "" || node.resourceVersion === "0") {
+      throw new Rejected("MissingResourceVersion", `Node ${node.name} must be read before it is patched`);
+    }
+    const answer = await this.session.send({
+      action: `patch node ${node.name}`,
+      method: "PATCH",
+      path: nodePath(node.name),
+      query: { fieldManager: "muster", fieldValidation: "Strict" },
+      body: mergePatch(node, patch),
+    });
+    if (answer.isNotFound || answer.causes.some(({ field }) => field === "metadata.uid")) {
+      throw new Conflict(`Node ${node.name} has been deleted since it was read`);
+    }
+    return answer.read(NodeObject);
+  }
+
+  async deleteNode(node: KubeNode): Promise<void> {
+    await this.delete(`node ${node.name}`, nodePath(node.name), node.uid);
+  }
+
+  async listPods(nodeName: string): Promise<Pod[]> {
+    return this.list("pods", { fieldSelector: `spec.nodeName=${checked(nodeName)}` }, PodObject);
+  }
+
+  async evict(pod: Pod): Promise<Eviction> {
+    const { namespace, name, uid } = pod;
+    const answer = await this.session.send({
+      action: `evict pod ${namespace}/${name}`,
+      method: "POST",
+      path: `${podPath(pod)}/eviction`,
+      body: {
+        apiVersion: "policy/v1",
+        kind: "Eviction",
+        metadata: { namespace, name },
+        deleteOptions: { preconditions: { uid } },
+      },
+    });
+    const budget = answer.causes.find(({ reason }) => reason === "DisruptionBudget");
+    if (budget || /disruption ?budget/i.test(answer.message)) {
+      return { result: "blocked", reason: budget?.message ?? answer.message };
+    }
+    const goesWithNamespace = answer.causes.some(({ reason }) => reason === "NamespaceTerminating");
+    if (!answer.isGone && !goesWithNamespace) answer.read(Done);
+    return { result: "leaving" };
+  }
+
+  async deletePod(pod: Pod): Promise<void> {
+    await this.delete(`pod ${pod.namespace}/${pod.name}`, podPath(pod), pod.uid);
+  }
+
+  private async isGranted(right: Right): Promise<boolean> {
+    const [resource, subresource] = right.resource.split("/");
+    const answer = await this.session.send({
+      action: "review Muster's rights",
+      method: "POST",
+      path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+      body: {
+        apiVersion: "authorization.k8s.io/v1",
+        kind: "SelfSubjectAccessReview",
+        spec: { resourceAttributes: { verb: right.verb, resource, subresource } },
+      },
+    });
+    return answer.read(AccessReview).status.allowed;
+  }
+
+  private async delete(subject: string, path: string, uid: string): Promise<void> {
+    const body = { preconditions: { uid } };
+    const answer = await this.session.send({ action: `delete ${subject}`, method: "DELETE", path, body });
+    if (!answer.isGone) answer.read(Done);
+  }
+
+  private async list<T>(resource: string, selectors: Record<string, string>, item: z.ZodType<T>): Promise<T[]> {
+    const Page = z.object({ metadata: z.object({ continue: looseText }), items: looseList(item) });
+    let found: T[] = [];
+    let next: string | undefined;
+    let hasRestarted = false;
+    for (;;) {
+      const query = { ...selectors, limit: String(PAGE_SIZE), ...(next && { continue: next }) };
+      const path = `/api/v1/${resource}`;
+      const answer = await this.session.send({ action: `list ${resource}`, method: "GET", path, query });
+      // The snapshot behind the token has been compacted away, and pages of two snapshots do not add up.
+      if (answer.code === 410 && !hasRestarted) {
+        [found, next, hasRestarted] = [[], undefined, true];
+        continue;
+      }
+      const page = answer.read(Page);
+      found.push(...page.items);
+      next = page.metadata.continue;
+      if (next === undefined) return found;
+    }
+  }
+}

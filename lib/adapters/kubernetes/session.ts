@@ -1,0 +1,73 @@
+import type { Clock } from "../../core/clock.ts";
+import type { HttpResponse, Transport } from "../../core/ports/transport.ts";
+import { canonicalQuery } from "../clouds/signing.ts";
+import { Answer } from "./answer.ts";
+import { type Connection, parseKubeconfig } from "./kubeconfig.ts";
+
+const EXPIRY_MARGIN_MILLISECONDS = 60_000;
+
+export interface KubernetesContext {
+  transport: Transport;
+  clock: Clock;
+  loadKubeconfig(): Promise<{ text: string; expiresAt: number }>;
+}
+
+export interface ApiRequest {
+  /** For messages, such as "list nodes". */
+  action: string;
+  method: "GET" | "POST" | "PATCH" | "DELETE";
+  path: string;
+  query?: Record<string, string>;
+  body?: object;
+}
+
+type Login = Connection & { text: string; expiresAt: number };
+
+/** Sends requests to one API server, with a kubeconfig that it keeps for as long as that works. */
+export class Session {
+  private login: Login | undefined;
+  private loading: Promise<Login> | undefined;
+
+  constructor(private readonly context: KubernetesContext) {}
+
+  async send(request: ApiRequest): Promise<Answer> {
+    const login = await this.currentLogin();
+    const response = await this.sendAs(login, request);
+    if (response.status !== 401) return new Answer(request.action, response);
+    // The request had no effect, and the kubeconfig may have been replaced since it was loaded.
+    const successor = await this.currentLogin();
+    return new Answer(request.action, successor.text === login.text ? response : await this.sendAs(successor, request));
+  }
+
+  private async currentLogin(): Promise<Login> {
+    const { login } = this;
+    if (login && !this.context.clock.hasPassed(login.expiresAt - EXPIRY_MARGIN_MILLISECONDS)) return login;
+    this.loading ??= this.load().finally(() => {
+      this.loading = undefined;
+    });
+    return this.loading;
+  }
+
+  private async load(): Promise<Login> {
+    const kubeconfig = await this.context.loadKubeconfig();
+    this.login = { ...kubeconfig, ...parseKubeconfig(kubeconfig.text) };
+    return this.login;
+  }
+
+  private async sendAs(login: Login, { method, path, query, body }: ApiRequest): Promise<HttpResponse> {
+    const response = await this.context.transport({
+      method,
+      url: `${login.server}${path}${query ? `?${canonicalQuery(Object.entries(query))}` : ""}`,
+      headers: {
+        accept: "application/json",
+        "user-agent": "muster",
+        ...(body && { "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json" }),
+        ...(login.token && { authorization: `Bearer ${login.token}` }),
+      },
+      body: body && JSON.stringify(body),
+      tls: login.tls,
+    });
+    if (response.status === 401 && this.login === login) this.login = undefined;
+    return response;
+  }
+}

@@ -84,8 +84,8 @@ export interface Cloud {
 
   /** What this cloud alone asks of a join, whatever the machine. Makes no call. */
   checkPool(candidate: JoinCandidate): Verdict;
-  /** What this cloud alone asks of a machine. Makes no call. */
-  checkMachine(candidate: JoinCandidate, machine: Machine): Verdict;
+  /** What this cloud alone asks of a machine, once it is out of the pool that it is `leaving`. Makes no call. */
+  checkMachine(candidate: JoinCandidate, machine: Machine, leaving?: Member): Verdict;
 
   /** Present where a cluster may lack a default pool. Succeeds if the pool is already there. */
   createDefaultPool?(cluster: Cluster, login: Login): Promise<void>;

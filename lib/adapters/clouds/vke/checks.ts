@@ -23,7 +23,7 @@ export function checkPool(candidate: JoinCandidate): Verdict {
       `VKE adds no existing machine to ${pool.name} while its autoscaling is on. Turn that off, or name another pool`,
     );
   }
-  if (!pool.isDefault && pool.details.usesDataDisks === "true" && !settings.confirmDataDiskWipe) {
+  if (pool.details.usesDataDisks === "true" && !settings.confirmDataDiskWipe) {
     return refuse(
       "pool-formats-data-disks",
       `${pool.name} mounts its nodes' data disks, which can format them. Set confirmDataDiskWipe to accept that`,

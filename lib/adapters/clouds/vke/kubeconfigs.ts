@@ -21,6 +21,7 @@ const LISTING_LAG_SECONDS = 60;
 const moment = z.string().transform(Date.parse).pipe(z.number());
 const KubeconfigItem = z.object({ Id: z.string(), CreateTime: moment, ExpireTime: moment, Kubeconfig: looseText });
 type KubeconfigItem = z.infer<typeof KubeconfigItem>;
+const Created = z.object({ Id: z.string() });
 
 function typeFor(cluster: Cluster): string {
   return cluster.kubernetes.endpoint === "public" ? "Public" : "Private";
@@ -28,8 +29,8 @@ function typeFor(cluster: Cluster): string {
 
 /** Reuses the account's kubeconfigs, since a cluster allows few and creating one takes no client token. */
 export class Kubeconfigs {
-  /** When each cluster's latest was ordered. */
-  private readonly orderedAt = new Map<string, number>();
+  /** The last one ordered for each cluster. */
+  private readonly latest = new Map<string, { id: string; orderedAt: number }>();
 
   constructor(
     private readonly client: SignedClient,
@@ -43,7 +44,7 @@ export class Kubeconfigs {
       all.filter((item) => item.ExpireTime > this.clock.now() + milliseconds);
 
     const live = outliving(LEAST_LIFE_MILLISECONDS).sort((a, b) => b.ExpireTime - a.ExpireTime);
-    const usable = live.find((item) => item.Kubeconfig && this.clock.secondsSince(item.CreateTime) >= WARM_UP_SECONDS);
+    const usable = live.find((item) => item.Kubeconfig && this.isWarm(cluster, item));
     if (usable === undefined && live.some((item) => !item.Kubeconfig)) await this.requireAccess(cluster);
 
     if (outliving(RENEWAL_MILLISECONDS).length === 0) {
@@ -55,6 +56,13 @@ export class Kubeconfigs {
     if (!usable?.Kubeconfig)
       throw new Busy(`VKE is preparing a kubeconfig for ${cluster.name}; it takes a few seconds`);
     return { text: Buffer.from(usable.Kubeconfig, "base64").toString(), expiresAt: usable.ExpireTime };
+  }
+
+  private isWarm(cluster: Cluster, item: KubeconfigItem): boolean {
+    const latest = this.latest.get(cluster.id);
+    // VKE's own time is cut to the second.
+    const createdBy = latest?.id === item.Id ? latest.orderedAt : item.CreateTime + 1000;
+    return this.clock.secondsSince(createdBy) >= WARM_UP_SECONDS;
   }
 
   /** A public kubeconfig stays empty for as long as the cluster has no public endpoint. */
@@ -69,8 +77,8 @@ export class Kubeconfigs {
   }
 
   private async order(cluster: Cluster, existing: KubeconfigItem[]): Promise<void> {
-    const orderedAt = this.orderedAt.get(cluster.id);
-    if (orderedAt !== undefined && this.clock.secondsSince(orderedAt) < LISTING_LAG_SECONDS) return;
+    const latest = this.latest.get(cluster.id);
+    if (latest && this.clock.secondsSince(latest.orderedAt) < LISTING_LAG_SECONDS) return;
 
     // One that has not expired may be in use by somebody else who has these keys.
     const expired = existing.filter((item) => this.clock.hasPassed(item.ExpireTime)).map((item) => item.Id);
@@ -80,8 +88,8 @@ export class Kubeconfigs {
     }
     try {
       const parameters = { ClusterId: cluster.id, Type: typeFor(cluster), ValidDuration: VALID_HOURS };
-      await this.client.send({ service: "vke", action: "CreateKubeconfig", parameters });
-      this.orderedAt.set(cluster.id, this.clock.now());
+      const { Id } = await this.client.read({ service: "vke", action: "CreateKubeconfig", parameters }, Created);
+      this.latest.set(cluster.id, { id: Id, orderedAt: this.clock.now() });
     } catch (error) {
       // It passes: those in the way are being deleted, about to expire, or new and not yet listed.
       throw isRejectedWith(error, "LimitExceeded.KubeconfigNumber") ? new Busy(error.message) : error;

@@ -31,7 +31,7 @@ function explainUnknown(key: string, names: string[]): string {
   return key.endsWith(" (again)") ? "is given twice; keep one" : `is not a known field${didYouMean(key, names)}`;
 }
 
-/** An object that refuses unknown fields. Its message has a line for each, which `faultsOf` takes apart. */
+/** An object that refuses unknown fields. Its message has a line for each, which `flawsOf` takes apart. */
 export function knownFields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const names = Object.keys(shape);
   return z.strictObject(shape, {

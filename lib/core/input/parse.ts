@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type Fault, InvalidInput } from "../errors.ts";
+import { InvalidInput } from "../errors.ts";
 
 const MAX_FAULTS = 100;
 const MAX_PATH_PART = 100;
@@ -23,16 +23,32 @@ function pathOf(parts: readonly PropertyKey[]): string {
   return parts.map(step).join("").replace(/^\./, "");
 }
 
-function faultsOf(issue: z.core.$ZodIssue): Fault[] {
-  if (issue.code === "invalid_key") {
-    return issue.issues.map(({ message }) => ({ path: pathOf(issue.path), message }));
-  }
-  if (issue.code !== "unrecognized_keys") return [{ path: pathOf(issue.path), message: issue.message }];
+/** One thing wrong with an input. `isKey`: the field's name is at fault, and not its value. */
+export interface Flaw {
+  path: PropertyKey[];
+  message: string;
+  isKey: boolean;
+}
+
+function flawsOf(issue: z.core.$ZodIssue): Flaw[] {
+  const { path } = issue;
+  if (issue.code === "invalid_key") return issue.issues.map(({ message }) => ({ path, message, isKey: true }));
+  if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message, isKey: false }];
   const messages = issue.message.split("\n");
   return issue.keys.map((key, index) => ({
-    path: pathOf([...issue.path, key]),
+    path: [...path, key],
     message: messages[index] ?? "is not a known field",
+    isKey: true,
   }));
+}
+
+/** Like `parseInput`, for a caller that has its own way to say where a flaw is. */
+export function checkInput<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+): { data: z.output<Schema>; flaws?: undefined } | { flaws: Flaw[] } {
+  const result = schema.safeParse(input, { error: plainWords });
+  return result.success ? { data: result.data } : { flaws: result.error.issues.flatMap(flawsOf).slice(0, MAX_FAULTS) };
 }
 
 /** Checks what a person wrote, and throws `InvalidInput` with every fault. `subject` is, say, "The request". */
@@ -41,7 +57,8 @@ export function parseInput<Schema extends z.ZodType>(
   input: unknown,
   subject: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(input, { error: plainWords });
-  if (result.success) return result.data;
-  throw new InvalidInput(subject, result.error.issues.flatMap(faultsOf).slice(0, MAX_FAULTS));
+  const result = checkInput(schema, input);
+  if (!result.flaws) return result.data;
+  const faults = result.flaws.map(({ path, message }) => ({ path: pathOf(path), message }));
+  throw new InvalidInput(subject, faults);
 }

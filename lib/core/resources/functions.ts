@@ -93,7 +93,10 @@ export const FUNCTIONS = {
     return index < 0 ? "" : index;
   },
   /** A missing item is a fault, where `select` gives the empty text. */
-  item: ([key, from]) => lookUp(text(key), from) ?? refuse("asks for an item that is not there"),
+  item: ([key, from]) => {
+    const item = lookUp(text(key), from);
+    return item === undefined ? refuse("asks for an item that is not there") : item;
+  },
   join: ([separator, parts]) =>
     join(
       text(separator),

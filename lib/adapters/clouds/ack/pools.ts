@@ -70,7 +70,8 @@ function toPool(reply: z.infer<typeof PoolReply>): Pool {
     labels: nodes?.labels ?? [],
     taints: nodes?.taints ?? [],
     cordon: nodes?.unschedulable ?? false,
-    resetsOwnKeys: false,
+    // Not by itself, but with every update of the pool that asks for `update_nodes`.
+    resetsOwnKeys: true,
     details: {
       type: info.type ?? "ess",
       instanceTypes: group?.instance_types.join(",") ?? "",

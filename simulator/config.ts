@@ -1,0 +1,35 @@
+import { createHash } from "node:crypto";
+import type { Model } from "./model/model.ts";
+import { clouds } from "./registry.ts";
+
+export interface Config {
+  accounts: Record<string, Record<string, unknown>>;
+  clusters: Record<string, Record<string, unknown>>;
+  tokens: Record<string, unknown>[];
+}
+
+/** The contents of a muster.yaml that points at the simulator. */
+export function describeConfig(model: Model, origin: string, token: string): Config {
+  const accounts = clouds.map((cloud) => [
+    cloud.name,
+    { ...cloud.account(origin), secret: cloud.secret, allowProvisioning: true },
+  ]);
+  const clusters = [...model.clusters.values()].map(({ id, name, cloud }) => [
+    name,
+    { account: cloud, id, eligible: { tags: { muster: "eligible" } }, login: { keyPair: "demo" } },
+  ]);
+  const hash = `sha256:${createHash("sha256").update(token).digest("hex")}`;
+  return {
+    accounts: Object.fromEntries(accounts),
+    clusters: Object.fromEntries(clusters),
+    tokens: [{ name: "admin", hash, role: "admin", clusters: "all" }],
+  };
+}
+
+export function describeSecrets(token: string): Record<string, string> {
+  return {
+    ...Object.fromEntries(clouds.map(({ secret, keys }) => [secret, JSON.stringify(keys)])),
+    SLACK_SIGNING_SECRET: "simulated-slack-signing-secret",
+    MUSTER_TOKEN: token,
+  };
+}

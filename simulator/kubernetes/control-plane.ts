@@ -1,0 +1,46 @@
+import type { Agenda } from "../model/agenda.ts";
+import type { Random } from "../model/random.ts";
+import { Budgets } from "./budgets.ts";
+import { NodeStore } from "./node-store.ts";
+import { PodStore } from "./pod-store.ts";
+
+export const RIGHTS = [
+  "get nodes",
+  "list nodes",
+  "patch nodes",
+  "delete nodes",
+  "get pods",
+  "list pods",
+  "delete pods",
+  "create pods/eviction",
+] as const;
+
+export type Right = (typeof RIGHTS)[number];
+
+/** One cluster's Kubernetes, the same on every cloud. */
+export class ControlPlane {
+  readonly agenda: Agenda;
+  readonly random: Random;
+  readonly timing: { kubeletStatusSeconds: number };
+  readonly nodes = new NodeStore(this);
+  readonly pods = new PodStore(this);
+  readonly budgets = new Budgets(this);
+  readonly rights = new Set<string>(RIGHTS);
+  readonly terminatingNamespaces = new Set<string>();
+  /** Each runs once, after a patch has arrived and before it is applied. */
+  readonly beforePatch: ((nodeName: string) => void)[] = [];
+  isDown = false;
+  version = 1;
+  calls = 0;
+  bytesSent = 0;
+
+  constructor(agenda: Agenda, random: Random, timing: ControlPlane["timing"]) {
+    this.agenda = agenda;
+    this.random = random;
+    this.timing = timing;
+  }
+
+  nextVersion(): string {
+    return String(++this.version);
+  }
+}

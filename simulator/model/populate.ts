@@ -1,0 +1,75 @@
+import { InvalidInput } from "../input.ts";
+import { seat } from "./membership.ts";
+import { findPool, type Model } from "./model.ts";
+import { type ClusterSpec, type MachineSpec, type PoolSpec, poolSchema } from "./specs.ts";
+import type { Cluster, Machine, Pool } from "./types.ts";
+
+export function requireCluster(model: Model, idOrName: string): Cluster {
+  const clusters = [...model.clusters.values()];
+  const cluster = model.clusters.get(idOrName) ?? clusters.find(({ name }) => name === idOrName);
+  if (cluster) return cluster;
+  throw new InvalidInput(`cluster: there is no "${idOrName}"; use one of ${clusters.map(({ id }) => id).join(", ")}`);
+}
+
+export function requirePool(cluster: Cluster, idOrName: string): Pool {
+  const pool = findPool(cluster, idOrName);
+  if (pool) return pool;
+  const names = [...cluster.pools.values()].map(({ name }) => name).join(", ");
+  throw new InvalidInput(`pool: ${cluster.id} has no "${idOrName}"; use one of ${names}`);
+}
+
+export function requireMachine(model: Model, id: string): Machine {
+  const machine = model.machines.get(id);
+  if (machine) return machine;
+  throw new InvalidInput(`id: there is no machine "${id}"`);
+}
+
+/** Makes the cluster unless it is there, then its pools. An empty pool of the same name gives way. */
+export function populateCluster(model: Model, spec: ClusterSpec): Cluster {
+  const existing = model.clusters.get(spec.id);
+  if (existing && spec.cloud !== undefined && spec.cloud !== existing.cloud) {
+    throw new InvalidInput(`cloud: "${spec.id}" is already a cluster on ${existing.cloud}; choose another id`);
+  }
+  const cluster = existing ?? model.addCluster(spec);
+  if (!existing && spec.defaultPool) {
+    model.addPool(cluster, poolSchema.parse({ name: cluster.conventions.defaultPoolName }));
+  }
+  for (const pool of spec.pools) populatePool(model, cluster, pool);
+  return cluster;
+}
+
+export function populatePool(model: Model, cluster: Cluster, spec: PoolSpec): Pool {
+  const namesake = findPool(cluster, spec.name);
+  if (namesake && namesake.members.size > 0) {
+    throw new InvalidInput(`name: the pool "${spec.name}" of ${cluster.id} already has nodes; choose another name`);
+  }
+  const holder = spec.id === undefined ? undefined : cluster.pools.get(spec.id);
+  if (holder && holder !== namesake) throw new InvalidInput(`id: "${spec.id}" is taken by the pool "${holder.name}"`);
+  if (namesake) cluster.pools.delete(namesake.id);
+  return model.addPool(cluster, { ...spec, id: spec.id ?? namesake?.id });
+}
+
+export function populateMachines(model: Model, spec: MachineSpec): Machine[] {
+  const cluster = requireCluster(model, spec.cluster);
+  const pool = spec.pool === undefined ? undefined : requirePool(cluster, spec.pool);
+  const count = spec.count ?? spec.ids?.length ?? 1;
+  if (spec.ids && spec.ids.length !== count) {
+    throw new InvalidInput(`count: it is ${count}, but ids has ${spec.ids.length}; leave one of them out`);
+  }
+  refuseRepeats("ids", spec.ids ?? [], model.machines);
+  refuseRepeats("nodeIds", spec.nodeIds, cluster.members);
+
+  return Array.from({ length: count }, (_, index) => {
+    const machine = model.addMachine(cluster, spec, spec.ids?.[index]);
+    if (pool) seat(model, pool, machine, spec.nodeIds[index]);
+    return machine;
+  });
+}
+
+function refuseRepeats(field: string, ids: string[], taken: Map<string, unknown>): void {
+  const seen = new Set<string>();
+  for (const id of ids) {
+    if (taken.has(id) || seen.has(id)) throw new InvalidInput(`${field}: "${id}" is already in use`);
+    seen.add(id);
+  }
+}

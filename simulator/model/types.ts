@@ -1,0 +1,108 @@
+import type { ControlPlane } from "../kubernetes/control-plane.ts";
+import type { Labels, Taint } from "../kubernetes/objects.ts";
+import type { ClusterSpec, Disk, MachineSpec, PoolSpec } from "./specs.ts";
+
+/** What differs between clouds in the shared model. */
+export interface Conventions {
+  zone: string;
+  instanceType: string;
+  defaultPoolName: string;
+  /** The data disks of a machine for which none are given. */
+  dataDisks?: Disk[];
+  /** Shapes an id from a fresh UUID. */
+  id(kind: "machine" | "pool" | "member", uuid: string): string;
+  nodeName(machine: Machine): string;
+  providerId(member: Member): string;
+  systemLabels(member: Member): Labels;
+  /** On a Node from its registration until the cloud calls it running. */
+  startupTaints: Taint[];
+}
+
+/** A cloud's own words for a state, shown in place of the true one. */
+export interface ForcedStatus {
+  phase: string;
+  conditions?: string[];
+}
+
+export interface Cluster extends Omit<ClusterSpec, "pools" | "defaultPool"> {
+  cloud: string;
+  name: string;
+  conventions: Conventions;
+  createdAt: number;
+  pools: Map<string, Pool>;
+  members: Map<string, Member>;
+  membersByNodeName: Map<string, Member>;
+  kubernetes: ControlPlane;
+  forced?: ForcedStatus;
+}
+
+export interface Pool extends PoolSpec {
+  id: string;
+  instanceType: string;
+  cluster: Cluster;
+  isDefault: boolean;
+  createdAt: number;
+  /** The pool buys or destroys machines until it has this many members, not counting those that are leaving. */
+  desired: number;
+  members: Set<Member>;
+  counts: Record<Phase, number>;
+  /** Why the last purchase fell short. */
+  shortfall?: "stock" | "quota";
+  forced?: ForcedStatus;
+}
+
+export interface Machine extends Omit<MachineSpec, "cluster" | "count" | "ids" | "pool" | "nodeIds"> {
+  id: string;
+  cloud: string;
+  /** The cluster that it last joined, or else the one for which it was made. */
+  cluster: Cluster;
+  name: string;
+  vpc: string;
+  subnet: string;
+  zone: string;
+  ip: string;
+  instanceType: string;
+  dataDisks: Disk[];
+  createdAt: number;
+  exists: boolean;
+  diskWipes: number;
+  dataDiskWipes: number;
+  joins: number;
+  member?: Member;
+}
+
+export type Phase = "creating" | "running" | "failed" | "deleting";
+
+export interface MemberStatus {
+  phase: Phase;
+  failure?: "init-failed" | "not-ready" | "cleanup-failed";
+}
+
+export interface NodeSettings {
+  labels: Labels;
+  taints: Taint[];
+  cordon: boolean;
+}
+
+/** The cloud's record of a machine in a pool. A machine that joins again gets a new one. */
+export interface Member {
+  id: string;
+  machine: Machine;
+  pool: Pool;
+  nodeName: string;
+  /** What the Node registers with. */
+  settings: NodeSettings;
+  status: MemberStatus;
+  /** What lists go on showing for a while after a write; without a status, nothing at all. */
+  stale?: { until: number; status?: MemberStatus };
+  forced?: ForcedStatus;
+  /** Spared when the pool's count is lowered. */
+  scaleInProtected: boolean;
+  /** From the first call to remove it, after which the pool no longer counts it. */
+  leaving: boolean;
+  createdAt: number;
+  updatedAt: number;
+  registeredAt?: number;
+  runningAt?: number;
+  releasedAt?: number;
+}

@@ -1,0 +1,7 @@
+import type { Cloud, Service } from "./plugin.ts";
+import { vke } from "./vke/index.ts";
+
+export const clouds: Cloud[] = [vke];
+
+/** APIs with no account of their own. They are offered each request before the clouds are. */
+export const services: Service[] = [];

@@ -1,0 +1,176 @@
+import { z } from "zod";
+import { type Config, describeConfig, describeSecrets } from "./config.ts";
+import { type Fault, faultsSchema, Network } from "./faults.ts";
+import { type Reply, receive, type SimulatorRequest } from "./http.ts";
+import { InvalidInput, parseInput } from "./input.ts";
+import { Access } from "./kubernetes/access.ts";
+import { serveKubernetes } from "./kubernetes/api.ts";
+import { KubernetesControls } from "./kubernetes/controls.ts";
+import { Agenda } from "./model/agenda.ts";
+import { Model } from "./model/model.ts";
+import {
+  populateCluster,
+  populateMachines,
+  populatePool,
+  requireCluster,
+  requireMachine,
+  requirePool,
+} from "./model/populate.ts";
+import { Random } from "./model/random.ts";
+import { destroyMachine } from "./model/scaling.ts";
+import {
+  type Behaviour,
+  type MachineInput,
+  machineSchema,
+  type PoolInput,
+  poolSchema,
+  type TimingInput,
+  timingSchema,
+  type World,
+  worldSchema,
+} from "./model/specs.ts";
+import type { ForcedStatus, Pool } from "./model/types.ts";
+import type { Context, Keys, Wire } from "./plugin.ts";
+import { clouds, services } from "./registry.ts";
+import { serveControls } from "./routes.ts";
+import { describeInstance, describeState, type InstanceState, type State } from "./state.ts";
+
+export interface SimulatorOptions {
+  /** In milliseconds. */
+  now: () => number;
+  /** Makes every duration this many times shorter. */
+  speed?: number;
+  seed?: number;
+  world?: World;
+  timing?: TimingInput;
+  /** Calls a second for each account. */
+  rateLimit?: number;
+  /** The clouds' base URL. */
+  origin?: string;
+  kubernetesOrigin?: string;
+  /** The admin token that `config()` and `secrets()` name. */
+  token?: string;
+}
+
+export class Simulator {
+  readonly origin: string;
+  readonly token: string;
+  readonly access: Access;
+  readonly #model: Model;
+  readonly #network: Network;
+  readonly #wires: { name: string; wire: Wire }[];
+  readonly #keys = new Map<string, Keys>();
+
+  constructor(options: SimulatorOptions) {
+    const world = parseInput(worldSchema, options.world ?? {});
+    const timing = parseInput(timingSchema, { ...world.timing, ...options.timing });
+    const { speed } = parseInput(z.object({ speed: z.number().positive().default(1) }), options);
+    const agenda = new Agenda(options.now, speed);
+    const random = new Random(options.seed ?? 1);
+    const model = new Model(agenda, random, timing, new Map(clouds.map((cloud) => [cloud.name, cloud.conventions])));
+    this.origin = options.origin ?? "http://127.0.0.1:4600";
+    this.token = options.token ?? `muster_${random.hex("token")}`;
+    this.access = new Access(agenda, random, options.kubernetesOrigin ?? "https://127.0.0.1:4601");
+    this.#model = model;
+    this.#network = new Network(agenda, random);
+    this.#network.rateLimit = options.rateLimit;
+
+    for (const cloud of clouds) this.addKeys(cloud.name, cloud.keys);
+    for (const { clusters, machines, keyPairs } of [...clouds.map(({ demo }) => worldSchema.parse(demo)), world]) {
+      for (const cluster of clusters) populateCluster(model, cluster);
+      for (const machine of machines) populateMachines(model, machine);
+      for (const keyPair of keyPairs) model.keyPairs.add(keyPair);
+    }
+    const context: Context = {
+      model,
+      access: this.access,
+      origin: this.origin,
+      findKeys: (account, accessKeyId) => this.#keys.get(`${account}/${accessKeyId}`),
+    };
+    this.#wires = [...services, ...clouds].map((service) => ({ name: service.name, wire: service.start(context) }));
+  }
+
+  /** The live model, brought up to the present, for what the methods below do not cover. */
+  get model(): Model {
+    this.#model.agenda.catchUp();
+    return this.#model;
+  }
+
+  /** Answers for every cloud, every cluster's Kubernetes API and `/sim`. Rejects with `LostReply` when one is lost. */
+  readonly handle = async (sent: SimulatorRequest): Promise<Reply> => {
+    this.#model.agenda.catchUp();
+    const request = receive(sent);
+    if (request.url.origin === this.access.origin) return serveKubernetes(this.access, request);
+    const taker = this.#wires.find(({ wire }) => wire.accepts(request));
+    return taker ? this.#network.call(taker.name, taker.wire, request) : serveControls(this, request);
+  };
+
+  config(): Config {
+    return describeConfig(this.model, this.origin, this.token);
+  }
+
+  secrets(): Record<string, string> {
+    return describeSecrets(this.token);
+  }
+
+  state(): State {
+    return describeState(this.model, this.#network);
+  }
+
+  instance(id: string): InstanceState {
+    return describeInstance(requireMachine(this.model, id));
+  }
+
+  kubernetes(cluster: string): KubernetesControls {
+    return new KubernetesControls(requireCluster(this.model, cluster).kubernetes, this.access);
+  }
+
+  addInstances(machines: MachineInput): string[] {
+    return populateMachines(this.model, parseInput(machineSchema, machines)).map(({ id }) => id);
+  }
+
+  /** Returns the pool's id. */
+  addPool(cluster: string, pool: PoolInput): string {
+    return populatePool(this.model, requireCluster(this.model, cluster), parseInput(poolSchema, pool)).id;
+  }
+
+  /** The live pool, whose settings a test may change. */
+  pool(cluster: string, idOrName: string): Pool {
+    return requirePool(requireCluster(this.model, cluster), idOrName);
+  }
+
+  /** Makes further keys valid for an account, such as temporary ones. */
+  addKeys(account: string, keys: Keys): void {
+    this.#keys.set(`${account}/${keys.accessKeyId}`, keys);
+  }
+
+  /** Holds for the machine's next join, and for any detach that has not ended yet. */
+  setBehaviour(id: string, behaviour: Behaviour): void {
+    requireMachine(this.model, id).behaviour = behaviour;
+  }
+
+  destroyInstance(id: string): void {
+    destroyMachine(this.model, requireMachine(this.model, id));
+  }
+
+  /** Makes the cloud show a member in a state given in its own words, until it is removed or this is called without one. */
+  forcePhase(id: string, status?: ForcedStatus): void {
+    const { member } = requireMachine(this.model, id);
+    if (!member) throw new InvalidInput(`id: "${id}" is in no cluster`);
+    member.forced = status;
+  }
+
+  /** A share that is left out becomes 0. */
+  setFaults(faults: z.input<typeof faultsSchema>): void {
+    this.#network.shares = parseInput(faultsSchema, faults);
+  }
+
+  /** Aims a fault at the next calls of one action, named as in `state().callsByAction`. */
+  failNext(action: string, fault: Fault, times = 1): void {
+    this.#network.aim(action, fault, times);
+  }
+
+  setRateLimit(callsPerSecond: number | undefined): void {
+    this.#network.rateLimit = callsPerSecond;
+  }
+}

@@ -1,0 +1,47 @@
+import { type Cloud, demoWorld } from "../plugin.ts";
+import { clusterActions } from "./clusters.ts";
+import { ecsActions } from "./ecs.ts";
+import { ACCOUNT, gateway, REGION } from "./gateway.ts";
+import { kubeconfigActions } from "./kubeconfigs.ts";
+import { nodeActions } from "./nodes.ts";
+import { poolActions } from "./pools.ts";
+
+const ID_PREFIXES = { machine: "i-", pool: "p", member: "n" };
+
+export const vke: Cloud = {
+  name: ACCOUNT,
+  secret: "VKE_CREDENTIALS",
+  keys: { accessKeyId: "SIMULATED-VKE-KEY", secretAccessKey: "simulated-vke-secret" },
+  account: (origin) => ({ cloud: "byteplus", region: REGION, endpoints: { vke: origin, ecs: origin, emr: origin } }),
+  demo: demoWorld(ACCOUNT),
+  conventions: {
+    zone: `${REGION}a`,
+    instanceType: "ecs.g3i.2xlarge",
+    defaultPoolName: "vke-default-nodepool",
+    id: (kind, uuid) => ID_PREFIXES[kind] + uuid.replaceAll("-", "").slice(-20),
+    nodeName: (machine) => machine.ip,
+    providerId: ({ machine }) => `volcengine://${machine.id}`,
+    systemLabels: ({ id, pool }) => ({
+      "cluster.vke.volcengine.com/machine-name": id,
+      "cluster.vke.volcengine.com/machinepool-name": pool.id,
+    }),
+    startupTaints: [{ key: "vke.volcengine.com/node-initializing", effect: "NoSchedule" }],
+  },
+  start(context) {
+    const { model } = context;
+    const actions = {
+      ...clusterActions(model),
+      ...poolActions(model),
+      ...nodeActions(model),
+      ...kubeconfigActions(context),
+    };
+    return {
+      // Alibaba Cloud's calls may have an Action in their query too.
+      accepts: ({ url, headers }) => url.searchParams.has("Action") && !headers["x-acs-action"],
+      ...gateway(context, {
+        vke: { version: "2022-05-12", method: "POST", actions },
+        ecs: { version: "2020-04-01", method: "GET", actions: ecsActions(model) },
+      }),
+    };
+  },
+};

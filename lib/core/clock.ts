@@ -38,7 +38,7 @@ export class Clock {
     return moment !== undefined && this.now() >= moment;
   }
 
-  /** For the embedded runtime only: handlers never sleep. */
+  /** Not for a workflow's steps, which never sleep: the state machine does their waiting. */
   after(seconds: number, callback: () => void): () => void {
     return this.source.after((seconds * 1000) / this.speed, callback);
   }

@@ -67,6 +67,8 @@ export const TargetView = z
     node: z.object({ name: z.string().optional(), nodeId: z.string().optional() }).optional(),
     error: Failure.optional(),
     leftovers: z.array(Leftover).optional(),
+    warnings: z.array(z.string()).optional(),
+    childId: z.string().optional().describe("The operation that does, or last did, this target's work."),
     evicted: z.array(z.string()).optional().describe("Pods that Muster evicted, as namespace/name; the first 50."),
     timeline: z.array(z.object({ phase: Phase, at: z.iso.datetime() })).describe("When it entered each phase."),
     endedAt: z.iso.datetime().optional(),

@@ -1,0 +1,13 @@
+/** What Muster writes on a Node, so that the Node itself says which of its settings are Muster's. */
+export const ANNOTATIONS = {
+  /** The cordon is a hold by this operation, to be lifted when its work is done. */
+  hold: "muster/hold",
+  /** The cordon was asked for, and stays. */
+  cordon: "muster/cordon",
+  /** Label keys, with commas between. */
+  labels: "muster/labels",
+  /** `key:Effect`, with commas between. */
+  taints: "muster/taints",
+  /** The operation that last set them. */
+  operation: "muster/operation",
+} as const;

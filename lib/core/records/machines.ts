@@ -1,0 +1,41 @@
+import { z } from "zod";
+import type { Cluster } from "../config/clusters.ts";
+import type { Config } from "../config/config.ts";
+import type { Collection } from "../ports/store.ts";
+
+/** Names a machine whichever account entry or cluster it is reached through. */
+export function machineKey(config: Config, { account }: Pick<Cluster, "account">, instanceId: string): string {
+  return `${config.accounts[account]?.cloud}/${instanceId}`;
+}
+
+/** A machine that Muster was handed, and so must never destroy. These records never expire. */
+const Handover = z.object({ machine: z.string(), operationId: z.string(), at: z.number() });
+
+export const handovers: Collection<z.infer<typeof Handover>> = {
+  name: "handover",
+  format: 1,
+  schema: Handover,
+  key: ({ machine }) => ({ partition: machine, sort: "-" }),
+};
+
+const pair = { key: z.string(), value: z.string() };
+
+/** What Muster last made of a member node, against which drift is measured. */
+const ManagedNode = z.object({
+  clusterId: z.string(),
+  instanceId: z.string(),
+  poolId: z.string(),
+  nodeName: z.string(),
+  labels: z.array(z.object(pair)),
+  taints: z.array(z.object({ ...pair, effect: z.string() })),
+  cordon: z.boolean(),
+  operationId: z.string(),
+});
+export type ManagedNode = z.infer<typeof ManagedNode>;
+
+export const managedNodes: Collection<ManagedNode> = {
+  name: "managed-node",
+  format: 1,
+  schema: ManagedNode,
+  key: ({ clusterId, instanceId }) => ({ partition: clusterId, sort: instanceId }),
+};

@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { isoTime } from "../clock.ts";
+import { Failure } from "../errors.ts";
+import { NodeSnapshot } from "../node-change.ts";
+import type { NodeClue } from "../ports/cloud.ts";
+import type { Collection, Stored } from "../ports/store.ts";
+import { Leftover, Outcome, Phase } from "../views/operation.ts";
+
+/** One machine's part in one operation. Times are milliseconds since the epoch. */
+const TargetRecord = z.object({
+  operationId: z.string(),
+  /** The instance id. */
+  id: z.string(),
+  outcome: Outcome,
+  /** After `needs-attention`: where a cleanup takes it up again, or absent if only a person can do anything. */
+  phase: Phase.optional(),
+  timeline: z.array(z.object({ phase: Phase, at: z.number() })),
+  endedAt: z.number().optional(),
+  /** When the present phase is given up. */
+  deadline: z.number().optional(),
+  waitingOn: z.string().optional(),
+  /** Set when it fails, so before its undo. */
+  error: Failure.optional(),
+  leftovers: z.array(Leftover).optional(),
+  warnings: z.array(z.string()).optional(),
+  evicted: z.array(z.string()).optional(),
+  /** The child operation that is doing the work of the present phase. */
+  childId: z.string().optional(),
+
+  poolId: z.string().optional(),
+  /** How many machines short of its desired size the pool was, before the operation. */
+  poolShortfall: z.number().optional(),
+  privateIp: z.string().optional(),
+  nodeId: z.string().optional(),
+  nodeName: z.string().optional(),
+  /** The machine's, before anything was sent. */
+  fingerprint: z.string().optional(),
+
+  /** How a node that this operation attaches is kept from pods. Absent for one that was a member already. */
+  hold: z.enum(["cloud", "early"]).optional(),
+  /** What the Node had before this operation changed it. */
+  before: NodeSnapshot.optional(),
+
+  attachedAt: z.number().optional(),
+  detachedAt: z.number().optional(),
+  taskId: z.string().optional(),
+  /** An attach for it went unanswered, and was then found not to have arrived. */
+  wasInDoubt: z.boolean().optional(),
+  missingSince: z.number().optional(),
+  /** The cloud last reported it as Running. */
+  isRunning: z.boolean().optional(),
+  isProtected: z.boolean().optional(),
+  canDetach: z.boolean().optional(),
+  registeredAt: z.number().optional(),
+  readyAt: z.number().optional(),
+  /** Labelled, and offering all that `readyWhen` asks for. */
+  isReleasable: z.boolean().optional(),
+  /** It ended before its Node registered, so the tick cordons that Node if it comes up late. */
+  awaitsHold: z.boolean().optional(),
+});
+export type TargetRecord = z.infer<typeof TargetRecord>;
+export type Target = Stored<TargetRecord>;
+
+export const AWAITING_HOLD = "awaiting-hold";
+
+export const targets: Collection<TargetRecord> = {
+  name: "target",
+  format: 1,
+  schema: TargetRecord,
+  key: ({ operationId, id }) => ({ partition: operationId, sort: id }),
+  indexes: ({ awaitsHold, endedAt }) =>
+    awaitsHold && endedAt !== undefined ? { due: { partition: AWAITING_HOLD, sort: isoTime(endedAt) } } : {},
+};
+
+export function clueOf({ id, privateIp, nodeId, nodeName }: TargetRecord): NodeClue {
+  return { instanceId: id, privateIp, nodeId, nodeName };
+}

@@ -1,0 +1,78 @@
+import type { Actor } from "../core/config/tokens.ts";
+import { Conflict, Problem } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import { type Operation, type OperationRecord, operationKey, operations } from "../core/records/operation.ts";
+import type { Request } from "../core/requests/request.ts";
+import type { Source } from "../core/views/operation.ts";
+import { authorize, requireRole } from "./access.ts";
+import { announce, withStatus } from "./events.ts";
+import { startExecution } from "./executions.ts";
+import { PLAN_CHANGED, planRequest } from "./plan.ts";
+import { sealScripts } from "./scripts.ts";
+
+export interface Submission {
+  request: Request;
+  actor: Actor;
+  source: Source;
+  /** Without one, every submission is a new operation. */
+  idempotencyKey?: string;
+  retryOf?: string;
+}
+
+type Heading = Pick<OperationRecord, "id" | "request" | "actor" | "source" | "clusters" | "ancestors" | "retryOf">;
+
+export function operationIdOf(...parts: string[]): string {
+  return `op-${digest(parts).slice(0, 20)}`;
+}
+
+export function newOperation(deps: Dependencies, heading: Heading): OperationRecord {
+  const now = deps.clock.now();
+  const operation: OperationRecord = {
+    ...heading,
+    // A repeat may bring a newer plan, and is the same request still.
+    requestDigest: digest({ ...heading.request, planDigest: undefined, retryOf: heading.retryOf }),
+    status: "running",
+    createdAt: now,
+    cancelRequested: false,
+    execution: { epoch: 1, startedAt: now, stalls: 0, progress: 0 },
+    work: { turn: 0, stage: "new", warnings: [] },
+    events: [],
+  };
+  const { actor, source } = heading;
+  return withStatus(deps, operation, "running", { message: `Requested by ${actor.name}`, actor: actor.name, source });
+}
+
+/** Accepting is this one conditional put. Returns the operation that has the id, be it this one or an earlier. */
+export async function recordAndStart(deps: Dependencies, record: OperationRecord): Promise<Operation> {
+  const created = await deps.store.create(operations, record);
+  if (created) await Promise.all([startExecution(deps, created), announce(deps, created)]);
+  const operation = created ?? (await deps.store.get(operations, operationKey(record.id)));
+  if (!operation) throw new Conflict(`The operation ${record.id} expired while it was being repeated`);
+  return operation;
+}
+
+function requireSameRequest(operation: Operation, record: OperationRecord): Operation {
+  if (operation.requestDigest === record.requestDigest) return operation;
+  const message = `That idempotency key belongs to ${operation.id}, which has another request. Use a new key.`;
+  throw new Problem(409, "idempotency-key-reused", message);
+}
+
+/** What every trigger does with a request. It calls a cloud only to check a `planDigest`. */
+export async function acceptRequest(deps: Dependencies, submission: Submission): Promise<Operation> {
+  const { request, actor, source, idempotencyKey = deps.newId(), retryOf } = submission;
+  requireRole(actor, "operator", "Starting an operation");
+  const clusters = await authorize(deps, actor, request);
+  const scripts = sealScripts(request);
+  const id = operationIdOf(actor.name, idempotencyKey);
+  const record = newOperation(deps, { id, request: scripts.sealed, actor, source, clusters, ancestors: [], retryOf });
+
+  if (request.planDigest !== undefined && (await planRequest(deps, actor, request)).planDigest !== request.planDigest) {
+    // A repeat finds the plan changed by its own first submission.
+    const earlier = await deps.store.get(operations, operationKey(id));
+    if (earlier) return requireSameRequest(earlier, record);
+    throw new Problem(409, PLAN_CHANGED.code, PLAN_CHANGED.message);
+  }
+  await scripts.store(deps.secrets);
+  return requireSameRequest(await recordAndStart(deps, record), record);
+}

@@ -1,0 +1,49 @@
+import { type Actor, ALL_CLUSTERS, ROLES, type Role } from "../core/config/tokens.ts";
+import { InvalidInput, Problem } from "../core/errors.ts";
+import { didYouMean } from "../core/input/nearest.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { OperationRecord } from "../core/records/operation.ts";
+import type { Request } from "../core/requests/request.ts";
+import { findCluster, knownClusters } from "./clusters.ts";
+import { rulesOf } from "./kinds.ts";
+
+type ClusterName = { name: string; id: string };
+
+export function requireRole(actor: Actor, role: Role, what: string): void {
+  if (ROLES.indexOf(actor.role) >= ROLES.indexOf(role)) return;
+  throw new Problem(403, "forbidden", `${what} takes the ${role} role, and ${actor.name} has the ${actor.role} role.`);
+}
+
+export function mayUse(actor: Actor, { name, id }: ClusterName): boolean {
+  return [ALL_CLUSTERS, name, id].some((reference) => actor.clusters.includes(reference));
+}
+
+export function requireUse(actor: Actor, cluster: ClusterName): void {
+  if (!mayUse(actor, cluster))
+    throw new Problem(403, "forbidden", `${actor.name} may not use the cluster ${cluster.name}.`);
+}
+
+/** An operation that names no cluster is for those who may use them all. */
+export function maySee(actor: Actor, { clusters }: OperationRecord): boolean {
+  return clusters.length === 0 ? actor.clusters.includes(ALL_CLUSTERS) : clusters.every((each) => mayUse(actor, each));
+}
+
+/** Checks that the actor may ask for this, without a call to any cloud. Returns the clusters that it touches. */
+export async function authorize(deps: Dependencies, actor: Actor, request: Request): Promise<ClusterName[]> {
+  const rules = rulesOf(request);
+  const forAdmins = rules.forAdmins(request);
+  if (forAdmins) requireRole(actor, "admin", forAdmins);
+
+  const clusters: ClusterName[] = [];
+  for (const [path, reference] of Object.entries(rules.clusters(request))) {
+    const cluster = await findCluster(deps, reference);
+    requireUse(actor, cluster ?? { name: reference, id: reference });
+    if (!cluster) {
+      const names = (await knownClusters(deps)).filter((known) => mayUse(actor, known)).map(({ name }) => name);
+      const message = `"${reference}" is not a cluster in Muster's config${didYouMean(reference, names)}`;
+      throw new InvalidInput("The request", [{ path, message }]);
+    }
+    clusters.push({ name: cluster.name, id: cluster.id });
+  }
+  return clusters;
+}

@@ -1,0 +1,35 @@
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { Operation } from "../core/records/operation.ts";
+import type { Request } from "../core/requests/request.ts";
+import { newOperation, operationIdOf, recordAndStart } from "./accept.ts";
+import { requireCluster } from "./clusters.ts";
+import { rulesOf } from "./kinds.ts";
+
+/** `role` tells one child of a parent from another, such as "remove" and "join". */
+export function childIdOf(parent: Operation, role: string): string {
+  return operationIdOf("child", parent.id, role);
+}
+
+/**
+ * Hands part of the work to another workflow. The child runs on its parent's authority, approval and locks; the
+ * parent passes on its consents in the request, and a cancel with `requestCancel`. Asking again for the same role
+ * returns the same child, with the request that it was first given.
+ */
+export async function acceptChild(
+  deps: Dependencies,
+  parent: Operation,
+  role: string,
+  request: Request,
+): Promise<Operation> {
+  const references = Object.values(rulesOf(request).clusters(request));
+  const clusters = await Promise.all(references.map((reference) => requireCluster(deps, reference)));
+  const child = newOperation(deps, {
+    id: childIdOf(parent, role),
+    request,
+    actor: parent.actor,
+    source: parent.source,
+    clusters: clusters.map(({ name, id }) => ({ name, id })),
+    ancestors: [...parent.ancestors, parent.id],
+  });
+  return recordAndStart(deps, child);
+}

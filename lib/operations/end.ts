@@ -1,0 +1,77 @@
+import { inParallel } from "../core/batches.ts";
+import type { Failure } from "../core/errors.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { Intent, Operation } from "../core/records/operation.ts";
+import type { Target, TargetRecord } from "../core/records/target.ts";
+import { cameOutWell, hasEnded, type Outcome, type Phase, type Status } from "../core/views/operation.ts";
+import { announce, withStatus } from "./events.ts";
+import { rulesOf } from "./kinds.ts";
+import type { Ledger } from "./ledger.ts";
+import { unlockPools } from "./pool-locks.ts";
+import { changeOperation } from "./records.ts";
+
+/** For each kind of call: the phase of a target before it, and after it has arrived. */
+export const CALL_PHASES: Record<Intent["action"], { before: Phase; after: Phase }> = {
+  attach: { before: "queued", after: "joining" },
+  detach: { before: "leaving", after: "detaching" },
+};
+
+export type Call = Pick<Intent, "action" | "poolId">;
+
+/** What a target records of a call that has, or may have, arrived. */
+export function callArrived({ action, poolId }: Call, at: number): Partial<TargetRecord> {
+  return { poolId, missingSince: undefined, ...(action === "attach" ? { attachedAt: at } : { detachedAt: at }) };
+}
+
+/**
+ * Settles every pending target without another call to the outside: refused if nothing was done to it, and needing
+ * attention otherwise. A call that went unanswered counts as done. The operation's record must already be fenced.
+ */
+export async function abandonTargets(operation: Operation, ledger: Ledger, failure: Failure): Promise<void> {
+  const { intent, stage } = operation.work;
+  if (stage === "new" && ledger.all().length === 0)
+    await ledger.open(rulesOf(operation.request).named(operation.request));
+  await inParallel(ledger.pending(), async (pending) => {
+    let target: Target = pending;
+    if (intent?.instanceIds.includes(target.id) && target.phase === CALL_PHASES[intent.action].before) {
+      target = await ledger.advance(target, CALL_PHASES[intent.action].after, callArrived(intent, intent.sendBy));
+    }
+    if (target.phase === "validating" || target.phase === "queued") return ledger.refuse(target, failure);
+    const message = `Muster lost track of this machine while it was ${target.phase}. ${failure.message}`;
+    return ledger.strand(target, { code: "unfinished", message }, target.phase);
+  });
+}
+
+function statusOf({ cancelRequested, work }: Operation, all: Target[]): Status {
+  if (all.some(({ outcome }) => outcome === "needs-attention")) return "needs-attention";
+  if (cancelRequested) return "cancelled";
+  const good = all.filter(({ outcome }) => cameOutWell(outcome)).length;
+  if (good === all.length && !work.error) return "succeeded";
+  return good === 0 ? "failed" : "partial";
+}
+
+/** Records how the operation came out. No target may be pending. `guard` may throw to leave the record alone. */
+export async function endOperation(
+  deps: Dependencies,
+  operation: Operation,
+  ledger: Ledger,
+  guard: (current: Operation) => void,
+): Promise<Operation> {
+  const all = ledger.all();
+  const outcomes: Partial<Record<Outcome, number>> = {};
+  for (const { outcome } of all) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+  const tally = Object.entries(outcomes).map(([outcome, count]) => `${count} ${outcome}`);
+
+  await unlockPools(deps.store, operation.work.poolLocks ?? []);
+  const ended = await changeOperation(deps.store, operation, (current) => {
+    guard(current);
+    if (hasEnded(current.status)) return current;
+    const status = statusOf(current, all);
+    const message = `Ended ${status}: ${tally.join(", ") || (current.work.error?.message ?? "there was nothing to do")}`;
+    const work = { ...current.work, intent: undefined, waitingOn: undefined };
+    return { ...withStatus(deps, current, status, { message }), endedAt: deps.clock.now(), outcomes, work };
+  });
+  deps.log.info("operation ended", { operationId: ended.id, kind: ended.request.kind, status: ended.status });
+  await announce(deps, ended);
+  return ended;
+}

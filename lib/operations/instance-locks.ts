@@ -1,0 +1,62 @@
+import type { Cluster } from "../core/config/clusters.ts";
+import { Conflict, type Failure } from "../core/errors.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { Store } from "../core/ports/store.ts";
+import { instanceLocks } from "../core/records/locks.ts";
+import { machineKey } from "../core/records/machines.ts";
+import type { Operation } from "../core/records/operation.ts";
+import { targets } from "../core/records/target.ts";
+
+export function cleanupCommand(operationId: string): string {
+  return `muster cleanup ${operationId}`;
+}
+
+/** Why the operation that a lock points at still holds the machine, if it does. */
+async function stillHeld(store: Store, operationId: string, instanceId: string): Promise<Failure | undefined> {
+  const target = await store.get(targets, { partition: operationId, sort: instanceId });
+  if (target?.outcome === "pending") {
+    return {
+      code: "locked",
+      message: `The operation ${operationId} is working on this machine. Wait for it, or cancel it.`,
+    };
+  }
+  if (target?.outcome === "needs-attention") {
+    const message = `An earlier operation left this machine needing attention. Run: ${cleanupCommand(operationId)}`;
+    return { code: "quarantined", message };
+  }
+  return undefined;
+}
+
+export async function lastHolder(
+  deps: Dependencies,
+  cluster: Cluster,
+  instanceId: string,
+): Promise<string | undefined> {
+  const key = { partition: machineKey(deps.config, cluster, instanceId), sort: "-" };
+  return (await deps.store.get(instanceLocks, key))?.operationId;
+}
+
+/** Why a new operation could not have the machine now, if it could not. */
+export async function peekLock(deps: Dependencies, cluster: Cluster, instanceId: string): Promise<Failure | undefined> {
+  const holder = await lastHolder(deps, cluster, instanceId);
+  return holder === undefined ? undefined : stillHeld(deps.store, holder, instanceId);
+}
+
+/** Takes the machine, or says why not. The operation's target must be in the store first. */
+export async function lockInstance(
+  { store, config }: Dependencies,
+  operation: Operation,
+  cluster: Cluster,
+  instanceId: string,
+): Promise<Failure | undefined> {
+  const lock = { machine: machineKey(config, cluster, instanceId), operationId: operation.id };
+  if (await store.create(instanceLocks, lock)) return undefined;
+
+  const existing = await store.get(instanceLocks, instanceLocks.key(lock));
+  if (!existing) throw new Conflict(`The lock on ${instanceId} changed while it was being taken`);
+  if (existing.operationId === operation.id) return undefined;
+  const refusal = await stillHeld(store, existing.operationId, instanceId);
+  if (!refusal) await store.replace(instanceLocks, { ...existing, ...lock });
+  // A child works under its parent's lock.
+  return refusal?.code === "locked" && operation.ancestors.includes(existing.operationId) ? undefined : refusal;
+}

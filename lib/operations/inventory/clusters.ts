@@ -1,0 +1,55 @@
+import { inParallel } from "../../core/batches.ts";
+import type { Cluster } from "../../core/config/clusters.ts";
+import type { Actor } from "../../core/config/tokens.ts";
+import { isPassing, Problem } from "../../core/errors.ts";
+import { didYouMean } from "../../core/input/nearest.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { ClusterView, PoolView } from "../../core/views/inventory.ts";
+import { mayUse, requireUse } from "../access.ts";
+import { findCluster, knownClusters } from "../clusters.ts";
+import { lastingFailure } from "../plan.ts";
+import { requireCloudCluster } from "../preconditions.ts";
+
+async function usableClusters(deps: Dependencies, actor: Actor): Promise<Cluster[]> {
+  return (await knownClusters(deps)).filter((cluster) => mayUse(actor, cluster));
+}
+
+/** The cluster that a look-up names, if the actor may use it. */
+export async function clusterFor(deps: Dependencies, actor: Actor, reference: string): Promise<Cluster> {
+  const cluster = await findCluster(deps, reference);
+  requireUse(actor, cluster ?? { name: reference, id: reference });
+  if (cluster) return cluster;
+  const names = (await usableClusters(deps, actor)).map(({ name }) => name);
+  throw new Problem(
+    404,
+    "not-found",
+    `There is no cluster "${reference}" in Muster's config${didYouMean(reference, names)}`,
+  );
+}
+
+/** One cloud that does not answer must not hide the other clusters. */
+async function describeCluster(deps: Dependencies, cluster: Cluster): Promise<ClusterView> {
+  const { name, id, account } = cluster;
+  const { cloud = "", region = "" } = deps.config.accounts[account] ?? {};
+  try {
+    const { health, cloudState, version } = await requireCloudCluster(deps.cloud(account), cluster);
+    return { name, id, account, cloud, region, health, cloudState, version };
+  } catch (thrown) {
+    const error = isPassing(thrown) ? { code: "unavailable", message: thrown.message } : lastingFailure(thrown);
+    if (!error) throw thrown;
+    return { name, id, account, cloud, region, error };
+  }
+}
+
+export async function listClusters(deps: Dependencies, actor: Actor): Promise<ClusterView[]> {
+  return inParallel(await usableClusters(deps, actor), (cluster) => describeCluster(deps, cluster));
+}
+
+export async function listPools(deps: Dependencies, cluster: Cluster): Promise<PoolView[]> {
+  const pools = await deps.cloud(cluster.account).listPools(cluster.id);
+  return pools.map(({ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling, labels, taints }) => ({
+    ...{ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling },
+    labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
+    taints,
+  }));
+}

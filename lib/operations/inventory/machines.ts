@@ -1,0 +1,45 @@
+import { inParallel } from "../../core/batches.ts";
+import type { Cluster } from "../../core/config/clusters.ts";
+import type { Failure } from "../../core/errors.ts";
+import type { Cloud } from "../../core/ports/cloud.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Machine } from "../../core/ports/inventory.ts";
+import type { List } from "../../core/views/envelopes.ts";
+import type { MachineView } from "../../core/views/inventory.ts";
+import { peekLock } from "../instance-locks.ts";
+import { checkAttachable } from "../join/machine-checks.ts";
+import { requireCloudCluster } from "../preconditions.ts";
+
+async function eligibleMachines(cloud: Cloud, { eligible }: Cluster, networkId: string): Promise<Machine[]> {
+  const { any, tags = {}, instanceIds } = eligible;
+  const found = any || Object.keys(tags).length > 0 ? await cloud.findMachines(networkId, any ? {} : tags) : [];
+  const listed = instanceIds ? await cloud.getMachines(instanceIds) : [];
+  return [...new Map([...found, ...listed].map((machine) => [machine.id, machine])).values()];
+}
+
+/** `choosePage` picks the machines to look into, so that a page costs no more than its own machines do. */
+export async function listMachines(
+  deps: Dependencies,
+  cluster: Cluster,
+  choosePage: (machines: Machine[]) => List<Machine>,
+): Promise<List<MachineView>> {
+  const cloud = deps.cloud(cluster.account);
+  const cloudCluster = await requireCloudCluster(cloud, cluster);
+  const { items, next } = choosePage(await eligibleMachines(cloud, cluster, cloudCluster.networkId));
+  const members = new Map(
+    (await cloud.findMemberships(cloudCluster, items)).map((member) => [member.instanceId, member]),
+  );
+
+  const describe = async (machine: Machine): Promise<MachineView> => {
+    const { id, name, cloudState, zoneId, privateIp, instanceType, billing } = machine;
+    const member = members.get(id);
+    const joined: Failure | undefined =
+      member?.clusterId === cluster.id
+        ? { code: "already-joined", message: "It is a node of this cluster." }
+        : undefined;
+    const error =
+      (await peekLock(deps, cluster, id)) ?? joined ?? checkAttachable({ cluster, cloudCluster }, machine, member);
+    return { id, name, cloudState, zoneId, privateIp, instanceType, billing, canJoin: error === undefined, error };
+  };
+  return { items: await inParallel(items, describe), next };
+}

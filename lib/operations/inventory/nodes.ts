@@ -1,0 +1,83 @@
+import type { Cluster } from "../../core/config/clusters.ts";
+import { InvalidInput, Problem, Refusal } from "../../core/errors.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Member, Pool } from "../../core/ports/inventory.ts";
+import type { KubeNode } from "../../core/ports/kubernetes.ts";
+import type { NodeView } from "../../core/views/inventory.ts";
+import { findNodes } from "../nodes/find-nodes.ts";
+import { importIdOf, MemberIndex, membersMatching } from "../nodes/name-members.ts";
+import { requirePool } from "../preconditions.ts";
+
+function nodeView(member: Member, node: KubeNode | undefined, pool: Pool | undefined): NodeView {
+  const { instanceId, nodeId, name, clusterId, phase, cloudState, reason, zoneId, roles, isVirtual, imageId } = member;
+  return {
+    instanceId,
+    nodeId,
+    importId: importIdOf(member),
+    name,
+    nodeName: node?.name ?? member.nodeName,
+    clusterId,
+    nodePoolId: member.poolId,
+    pool: pool?.name,
+    status: { phase, cloudState, conditions: member.conditions.map((type) => ({ type })), reason },
+    zoneId,
+    roles,
+    isVirtual,
+    imageId,
+    containerStoragePath: member.containerStoragePath,
+    createdTime: member.createdAt,
+    updatedTime: member.updatedAt,
+    kubernetes: node && {
+      ready: node.isReady,
+      cordoned: node.isCordoned,
+      labels: node.labels,
+      taints: node.taints.map(({ key, value, effect }) => ({ key, value, effect })),
+    },
+  };
+}
+
+export async function describeNodes(
+  deps: Dependencies,
+  cluster: Cluster,
+  members: Member[],
+  pools: Pool[],
+): Promise<NodeView[]> {
+  const nodes = await findNodes({ cloud: deps.cloud(cluster.account), kubernetes: deps.kubernetes(cluster) }, members);
+  return members.map((member) =>
+    nodeView(
+      member,
+      nodes.get(member.instanceId),
+      pools.find(({ id }) => id === member.poolId),
+    ),
+  );
+}
+
+export async function selectMembers(
+  deps: Dependencies,
+  cluster: Cluster,
+  { pool, selector }: { pool?: string; selector?: string },
+): Promise<{ members: Member[]; pools: Pool[] }> {
+  const cloud = deps.cloud(cluster.account);
+  const pools = await cloud.listPools(cluster.id);
+  const poolId = pool && requirePool(pools, pool).id;
+  const members = (await cloud.listMembers(cluster.id)).filter((member) => (poolId ?? member.poolId) === member.poolId);
+  if (selector === undefined) return { members, pools };
+  try {
+    return {
+      members: await membersMatching({ cloud, kubernetes: deps.kubernetes(cluster) }, members, selector),
+      pools,
+    };
+  } catch (error) {
+    throw error instanceof Refusal
+      ? new InvalidInput("The query", [{ path: "selector", message: error.message }])
+      : error;
+  }
+}
+
+export async function getNode(deps: Dependencies, cluster: Cluster, reference: string): Promise<NodeView> {
+  const { members, pools } = await selectMembers(deps, cluster, {});
+  const member = new MemberIndex(members).find(reference);
+  const [view] = member ? await describeNodes(deps, cluster, [member], pools) : [];
+  if (!view) throw new Problem(404, "not-found", `The cluster ${cluster.name} has no node "${reference}".`);
+  return view;
+}

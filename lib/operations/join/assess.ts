@@ -1,0 +1,115 @@
+import { inParallel } from "../../core/batches.ts";
+import { isHeld } from "../../core/hold.ts";
+import { isInPlace } from "../../core/node-change.ts";
+import { drivenOffBy, podName } from "../../core/pods.ts";
+import { poolTraits } from "../../core/ports/cloud-traits.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Machine, Member } from "../../core/ports/inventory.ts";
+import type { KubeNode, Kubernetes } from "../../core/ports/kubernetes.ts";
+import type { Erasure, PlannedTarget } from "../../core/views/plan.ts";
+import { type AssessedTarget, type Assessment, refusedTarget } from "../kind-rules.ts";
+import { findNodes } from "../nodes/find-nodes.ts";
+import { shortfallOf } from "../preconditions.ts";
+import type { Destination } from "./destination.ts";
+import { checkAttachable, checkEligible, MACHINE_NOT_FOUND } from "./machine-checks.ts";
+
+const UNDO_WARNING = "An undo takes the machine out of the pool again. It does not bring back what was on a disk.";
+
+export function erasuresOfJoin({ cloud: { traits }, settings }: Destination): Erasure[] {
+  const { containerStoragePath: device } = settings;
+  return [
+    ...traits.attachErases.map((disk): Erasure => ({ disk, when: "attach" })),
+    ...(device === undefined ? [] : [{ disk: "data", device, when: "attach" } as const]),
+    ...traits.detachErases.map((disk): Erasure => ({ disk, when: "undo" })),
+  ];
+}
+
+function assessNewcomer(destination: Destination, machine: Machine, member: Member | undefined): AssessedTarget {
+  const { cloud, pool, settings } = destination;
+  const { id, name, privateIp, fingerprint } = machine;
+  const verdict = cloud.checkMachine(destination, machine);
+  const refusal =
+    checkAttachable(destination, machine, member) ?? cloud.checkPool(destination).refusal ?? verdict.refusal;
+  if (refusal) return refusedTarget(id, refusal, { name });
+
+  const { hold, renames } = poolTraits(cloud.traits, pool);
+  const plan: PlannedTarget = {
+    id,
+    name,
+    action: "attach",
+    description: `Reinstall it and add it to ${pool ? `the pool ${pool.name}` : "the default pool"}.`,
+    erases: erasuresOfJoin(destination),
+    renames: renames && !settings.keepInstanceName,
+    hold,
+    warnings: verdict.warnings,
+  };
+  return { plan, start: { phase: "queued", hold, privateIp, fingerprint, poolShortfall: pool && shortfallOf(pool) } };
+}
+
+/** A machine that is in the pool already is never attached again, and never detached by this operation. */
+async function assessMember(
+  { cluster, settings: { kubernetesConfig } }: Destination,
+  kubernetes: Kubernetes,
+  { machine, member, node }: { machine: Machine; member: Member; node: KubeNode | undefined },
+): Promise<AssessedTarget> {
+  const { id, name, privateIp } = machine;
+  const isLost = member.phase === "Failed" || member.phase === "Deleting";
+  const message = `The machine is in the pool already, and is ${member.reason ?? member.cloudState}. Remove it, then join it again.`;
+  const refusal = checkEligible(cluster, machine) ?? (isLost ? { code: "member-unhealthy", message } : undefined);
+  if (refusal) return refusedTarget(id, refusal, { name });
+
+  const hasCordon = (kubernetesConfig.cordon ?? node?.isCordoned) === node?.isCordoned;
+  const isDone = node !== undefined && isInPlace(node, kubernetesConfig) && !isHeld(node) && hasCordon;
+  const mayEvict = node && !isDone && kubernetesConfig.taints.some(({ effect }) => effect === "NoExecute");
+  const plan: PlannedTarget = {
+    id,
+    name,
+    action: isDone ? "none" : "configure",
+    description: isDone ? "Already joined, as asked." : "Already joined. Bring its labels and taints in line.",
+    erases: [],
+    evicts: mayEvict
+      ? drivenOffBy(kubernetesConfig.taints, await kubernetes.listPods(node.name)).map(podName)
+      : undefined,
+    warnings: [],
+  };
+  const { poolId, nodeId, nodeName } = member;
+  return { plan, start: { phase: "joining", poolId, nodeId, nodeName, privateIp } };
+}
+
+function warningsFor(destination: Destination, targets: AssessedTarget[]): string[] {
+  const { cloud, pool, warnings } = destination;
+  if (!targets.some(({ plan }) => plan.action === "attach")) return [];
+  const earlyHold = `${cloud.traits.product} cannot add a node to this pool cordoned. Muster cordons it when it registers, and evicts any pod that slips on and does not tolerate the taints.`;
+  const hasEarlyHold = poolTraits(cloud.traits, pool).hold === "early" && !pool?.cordon;
+  return [...warnings, ...cloud.checkPool(destination).warnings, ...(hasEarlyHold ? [earlyHold] : []), UNDO_WARNING];
+}
+
+export async function assessJoin(
+  deps: Dependencies,
+  destination: Destination,
+  instanceIds: string[],
+): Promise<Assessment> {
+  const { cloud, cluster, cloudCluster, pool, settings } = destination;
+  const kubernetes = deps.kubernetes(cluster);
+  const found = await cloud.getMachines(instanceIds);
+  const memberships = await cloud.findMemberships(cloudCluster, found);
+  const isInPool = (member: Member): boolean => member.clusterId === cluster.id && member.poolId === pool?.id;
+  const nodes = await findNodes({ cloud, kubernetes }, memberships.filter(isInPool));
+
+  const machines = new Map(found.map((machine) => [machine.id, machine]));
+  const members = new Map(memberships.map((member) => [member.instanceId, member]));
+  const targets = await inParallel(instanceIds, async (id) => {
+    const machine = machines.get(id);
+    const member = members.get(id);
+    if (!machine) return refusedTarget(id, MACHINE_NOT_FOUND);
+    if (!member || !isInPool(member)) return assessNewcomer(destination, machine, member);
+    return assessMember(destination, kubernetes, { machine, member, node: nodes.get(id) });
+  });
+  return {
+    targets,
+    warnings: warningsFor(destination, targets),
+    pool,
+    destination: { id: pool?.id, name: pool?.name ?? "the default pool" },
+    isAllOrNothing: settings.onFailure === "rollback-all",
+  };
+}

@@ -1,0 +1,25 @@
+import type { JoinRequest } from "../../core/requests/join.ts";
+import { requireCluster } from "../clusters.ts";
+import type { KindRules } from "../kind-rules.ts";
+import { assessJoin } from "./assess.ts";
+import { checkDestination } from "./destination.ts";
+
+export const joinRules: KindRules<JoinRequest> = {
+  workflow: "join",
+  clusters: ({ clusterId }) => ({ clusterId }),
+  forAdmins: ({ initializeScript }) => (initializeScript === undefined ? undefined : "Running a script"),
+  named: ({ instanceIds }) => instanceIds,
+  narrow: (request, instanceIds) => ({ ...request, instanceIds }),
+
+  async select(deps, request) {
+    const cluster = await requireCluster(deps, request.clusterId);
+    const destination = await checkDestination(deps, cluster, request.nodePoolId, request);
+    const { pool } = destination;
+    return {
+      cluster,
+      instanceIds: request.instanceIds,
+      pools: pool ? [{ clusterId: cluster.id, poolId: pool.id, mode: "shared" }] : [],
+      assess: () => assessJoin(deps, destination, request.instanceIds),
+    };
+  },
+};

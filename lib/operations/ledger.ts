@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from "node:util";
+import { inParallel } from "../core/batches.ts";
+import { Conflict, type Failure } from "../core/errors.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import { type Target, type TargetRecord, targets } from "../core/records/target.ts";
+import type { Outcome, Phase } from "../core/views/operation.ts";
+import { cleanupCommand } from "./instance-locks.ts";
+
+/** Keeps the largest operation's record, and so its reply, small. */
+const MAX_MESSAGE_LENGTH = 600;
+const MAX_TIMELINE = 40;
+
+type Changes = Partial<Omit<TargetRecord, "operationId" | "id">>;
+
+export function brief(message: string): string {
+  return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : message;
+}
+
+/** One operation's targets, as last read or written. Each write throws `Conflict` if another handler wrote first. */
+export class Ledger {
+  private constructor(
+    private readonly deps: Dependencies,
+    private readonly operationId: string,
+    private readonly byId: Map<string, Target>,
+  ) {}
+
+  static async load(deps: Dependencies, operationId: string): Promise<Ledger> {
+    const all = await deps.store.list(targets, operationId);
+    return new Ledger(deps, operationId, new Map(all.map((target) => [target.id, target])));
+  }
+
+  all(): Target[] {
+    return [...this.byId.values()];
+  }
+
+  /** Those in these phases; with none named, all that are pending. */
+  pending(...phases: Phase[]): Target[] {
+    const isNamed = (phase: Phase | undefined): boolean => phases.length === 0 || phases.some((each) => each === phase);
+    return this.all().filter(({ outcome, phase }) => outcome === "pending" && isNamed(phase));
+  }
+
+  /** The target as it is now, after any writes since it was handed out. */
+  current(target: Target): Target {
+    return this.byId.get(target.id) ?? target;
+  }
+
+  /** Records those of these targets that are new. */
+  async open(ids: string[]): Promise<void> {
+    const timeline = [{ phase: "validating" as const, at: this.deps.clock.now() }];
+    const start = {
+      operationId: this.operationId,
+      outcome: "pending" as const,
+      phase: "validating" as const,
+      timeline,
+    };
+    const unrecorded = ids.filter((id) => !this.byId.has(id));
+    for (const created of await inParallel(unrecorded, (id) => this.deps.store.create(targets, { ...start, id }))) {
+      if (!created) throw new Conflict(`Another handler is recording the targets of ${this.operationId}`);
+      this.byId.set(created.id, created);
+    }
+  }
+
+  /** Writes only if something differs. */
+  async note(target: Target, changes: Changes): Promise<Target> {
+    const current = this.current(target);
+    const { error, waitingOn } = changes;
+    const briefly: Changes = {
+      ...changes,
+      ...(error && { error: { ...error, message: brief(error.message) } }),
+      ...(waitingOn && { waitingOn: brief(waitingOn) }),
+    };
+    const known: Record<string, unknown> = current;
+    if (Object.entries(briefly).every(([field, value]) => isDeepStrictEqual(known[field], value))) return current;
+    const written = await this.deps.store.replace(targets, { ...current, ...briefly });
+    this.byId.set(written.id, written);
+    return written;
+  }
+
+  advance(target: Target, phase: Phase, changes: Changes = {}): Promise<Target> {
+    const { timeline } = this.current(target);
+    const entry = { phase, at: this.deps.clock.now() };
+    const extended = [...timeline.slice(0, MAX_TIMELINE - 1), entry];
+    return this.note(target, { waitingOn: undefined, ...changes, phase, timeline: extended });
+  }
+
+  /** Ends the target, which also frees its machine for other operations. */
+  settle(target: Target, outcome: Exclude<Outcome, "pending">, changes: Changes = {}): Promise<Target> {
+    const ended = { phase: undefined, waitingOn: undefined, deadline: undefined, endedAt: this.deps.clock.now() };
+    return this.note(target, { ...ended, ...changes, outcome });
+  }
+
+  refuse(target: Target, error: Failure): Promise<Target> {
+    return this.settle(target, "refused", { error });
+  }
+
+  /**
+   * Ends the target with something left over, and keeps its machine quarantined. A cleanup takes it up again in the
+   * phase `resumeAt`; without one, a cleanup only records that a person has seen to it.
+   */
+  strand(target: Target, leftover: Failure, resumeAt: Phase | undefined): Promise<Target> {
+    const { error = leftover, hold, attachedAt, registeredAt } = this.current(target);
+    const mayComeUpLate = resumeAt !== undefined && hold !== undefined && attachedAt !== undefined;
+    return this.settle(target, "needs-attention", {
+      phase: resumeAt,
+      error,
+      leftovers: [{ code: leftover.code, message: brief(leftover.message), command: cleanupCommand(this.operationId) }],
+      awaitsHold: mayComeUpLate && registeredAt === undefined ? true : undefined,
+    });
+  }
+}

@@ -1,0 +1,55 @@
+import type { Cluster } from "../core/config/clusters.ts";
+import { Refusal } from "../core/errors.ts";
+import { didYouMean } from "../core/input/nearest.ts";
+import type { Cloud, Login } from "../core/ports/cloud.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { CloudCluster, Pool } from "../core/ports/inventory.ts";
+import type { Right } from "../core/ports/kubernetes.ts";
+
+// Live checks that several kinds of request share. Each throws `Refusal`.
+
+export async function requireCloudCluster(cloud: Cloud, cluster: Cluster): Promise<CloudCluster> {
+  const found = await cloud.getCluster(cluster.id);
+  if (!found) {
+    const message = `${cloud.traits.product} has no cluster ${cluster.id}. Check its id and the region of the account ${cluster.account}.`;
+    throw new Refusal("cluster-not-found", message);
+  }
+  return found;
+}
+
+export function requireUsable(what: "cluster" | "pool", { name, health, cloudState }: CloudCluster | Pool): void {
+  if (health === "broken")
+    throw new Refusal(`${what}-unusable`, `The ${what} ${name} is ${cloudState}. Mend it first.`);
+}
+
+/** `reference` is an id or a name. */
+export function requirePool(pools: Pool[], reference: string): Pool {
+  const [pool, namesake] = pools.some(({ id }) => id === reference)
+    ? pools.filter(({ id }) => id === reference)
+    : pools.filter(({ name }) => name === reference);
+  if (namesake) throw new Refusal("pool-ambiguous", `Several pools are named ${reference}. Give the id of one.`);
+  if (pool) return pool;
+  const names = pools.map(({ name }) => name);
+  throw new Refusal("pool-not-found", `The cluster has no pool "${reference}"${didYouMean(reference, names)}`);
+}
+
+export async function requireRights(deps: Dependencies, cluster: Cluster, rights: readonly Right[]): Promise<void> {
+  const missing = await deps.kubernetes(cluster).missingRights(rights);
+  if (missing.length === 0) return;
+  const list = missing.map(({ verb, resource }) => `${verb} ${resource}`).join(", ");
+  throw new Refusal(
+    "kubernetes-forbidden",
+    `Muster's identity in ${cluster.name} lacks these Kubernetes rights: ${list}.`,
+  );
+}
+
+/** A key pair in the request stands in for all of the cluster's login. */
+export async function loginFor({ secrets }: Dependencies, { login }: Cluster, keyPair?: string): Promise<Login> {
+  if (keyPair !== undefined) return { keyPair };
+  return { keyPair: login.keyPair, password: login.passwordSecret && (await secrets.get(login.passwordSecret)) };
+}
+
+/** How many machines the cloud is set to buy for the pool. */
+export function shortfallOf({ desiredSize, size }: Pool): number {
+  return Math.max(0, (desiredSize ?? size) - size);
+}

@@ -1,0 +1,35 @@
+import type { Actor } from "../core/config/tokens.ts";
+import { Conflict, Problem } from "../core/errors.ts";
+import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { Store } from "../core/ports/store.ts";
+import { type Operation, operationKey, operations } from "../core/records/operation.ts";
+import { maySee } from "./access.ts";
+
+const MAX_ATTEMPTS = 8;
+
+/** One that the actor may not see is not found, so that its id says nothing. */
+export async function readOperation({ store }: Dependencies, actor: Actor, id: string): Promise<Operation> {
+  const operation = /^[\w-]{1,80}$/.test(id) ? await store.get(operations, operationKey(id)) : undefined;
+  if (operation && maySee(actor, operation)) return operation;
+  throw new Problem(404, "not-found", `There is no operation ${id.slice(0, 80)}.`);
+}
+
+/** Applies `change`, and applies it afresh if another writer got in first. It returns its argument to write nothing. */
+export async function changeOperation(
+  store: Store,
+  operation: Operation,
+  change: (current: Operation) => Operation,
+): Promise<Operation> {
+  let current = operation;
+  for (let attempt = 1; ; attempt++) {
+    const changed = change(current);
+    if (changed === current) return current;
+    try {
+      return await store.replace(operations, changed);
+    } catch (error) {
+      const latest = error instanceof Conflict && (await store.get(operations, operationKey(operation.id)));
+      if (!latest || attempt === MAX_ATTEMPTS) throw error;
+      current = latest;
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import type { Failure } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import type { Request } from "../core/requests/request.ts";
+import type { Consent } from "../core/requests/shared.ts";
+import type { PlannedTarget } from "../core/views/plan.ts";
+import { type AssessedTarget, type Assessment, refusedTarget } from "./kind-rules.ts";
+
+export interface Review {
+  targets: AssessedTarget[];
+  consents: Consent[];
+  planDigest: string;
+}
+
+const CONSENT_FLAGS: Record<Consent, string> = {
+  confirmDiskWipe: "--confirm-disk-wipe",
+  confirmDataDiskWipe: "--confirm-data-disk-wipe",
+};
+
+function consentsFor({ erases }: PlannedTarget): Consent[] {
+  return [
+    ...new Set(erases.map(({ disk }): Consent => (disk === "system" ? "confirmDiskWipe" : "confirmDataDiskWipe"))),
+  ];
+}
+
+/** A move may give its consents beside its destination, too. */
+export function hasConsent(request: Request, consent: Consent): boolean {
+  const places: Partial<Record<Consent | "kind", unknown>>[] = "to" in request ? [request, request.to] : [request];
+  return places.some((place) => place[consent] === true);
+}
+
+function requireConsent(request: Request, target: AssessedTarget): AssessedTarget {
+  const missing = consentsFor(target.plan).filter((consent) => !hasConsent(request, consent));
+  if (missing.length === 0) return target;
+  const disks = [...new Set(target.plan.erases.map(({ disk }) => disk))].join(" and ");
+  const fix = missing.map((consent) => `${consent} (${CONSENT_FLAGS[consent]})`).join(" and ");
+  const message = `This erases the machine's ${disks} disk. Confirm it with ${fix}.`;
+  return refusedTarget(target.plan.id, { code: "consent-required", message }, target.plan);
+}
+
+function refuseTogether(targets: AssessedTarget[]): AssessedTarget[] {
+  const culprit = targets.find(({ plan }) => plan.error)?.plan.id;
+  if (culprit === undefined) return targets;
+  const error = {
+    code: "all-or-nothing",
+    message: `Not started, because ${culprit} was refused and onFailure is rollback-all.`,
+  };
+  return targets.map((target) => (target.plan.error ? target : refusedTarget(target.plan.id, error)));
+}
+
+export function planDigestOf(kind: string, poolId: string | undefined, targets: AssessedTarget[]): string {
+  const damage = targets
+    .map(({ plan: { id, action, erases, renames, evicts } }) => ({
+      id,
+      action,
+      erases,
+      renames,
+      evicts: evicts?.toSorted(),
+    }))
+    .sort((a, b) => (a.id < b.id ? -1 : 1));
+  return digest({ kind, poolId, damage });
+}
+
+/** The checks that every kind shares, and that a plan shares with the workflow: locks, consent, all or nothing. */
+export function review(request: Request, assessment: Assessment, lockRefusals: Map<string, Failure>): Review {
+  const unlocked = assessment.targets.map((target) => {
+    const refusal = lockRefusals.get(target.plan.id);
+    return refusal ? refusedTarget(target.plan.id, refusal, { name: target.plan.name }) : target;
+  });
+  const consented = unlocked.map((target) => requireConsent(request, target));
+  return {
+    targets: assessment.isAllOrNothing ? refuseTogether(consented) : consented,
+    consents: [...new Set(unlocked.flatMap(({ plan }) => consentsFor(plan)))],
+    planDigest: planDigestOf(request.kind, assessment.destination?.id, unlocked),
+  };
+}
+
+/** What `check` says against each machine, for those that it says anything against. */
+export function refusalsById(ids: string[], refusals: (Failure | undefined)[]): Map<string, Failure> {
+  return new Map(ids.flatMap((id, index) => (refusals[index] ? [[id, refusals[index]]] : [])));
+}

@@ -1,0 +1,40 @@
+import { Refusal } from "../core/errors.ts";
+import { secretHash } from "../core/hash.ts";
+import type { Secrets } from "../core/ports/secrets.ts";
+import { SECRET_HASH } from "../core/requests/join.ts";
+
+// Scripts often hold secrets, so a record holds only a script's hash, under which the secret store keeps it.
+
+function keyOf(hash: string): string {
+  return `scripts/${hash.replace(":", "-")}`;
+}
+
+/** The request with each script, at whatever depth, swapped for its hash; and a function that stores those scripts. */
+export function sealScripts<R extends object>(request: R): { sealed: R; store(secrets: Secrets): Promise<void> } {
+  const scripts: string[] = [];
+  const text = JSON.stringify(request, (key, value: unknown) => {
+    if (key !== "initializeScript" || typeof value !== "string" || SECRET_HASH.test(value)) return value;
+    scripts.push(value);
+    return secretHash(value);
+  });
+  return {
+    sealed: JSON.parse(text),
+    async store(secrets) {
+      for (const script of scripts) await secrets.keep(keyOf(secretHash(script)), script);
+    },
+  };
+}
+
+/** The settings with their script itself, whether they came with it or with its hash. */
+export async function unsealScript<S extends { initializeScript?: string }>(secrets: Secrets, settings: S): Promise<S> {
+  const hash = settings.initializeScript;
+  if (hash === undefined || !SECRET_HASH.test(hash)) return settings;
+  const initializeScript = await secrets.recall(keyOf(hash));
+  if (initializeScript === undefined) {
+    throw new Refusal(
+      "script-unknown",
+      "Muster holds no script with that hash. Send initializeScript itself, in Base64.",
+    );
+  }
+  return { ...settings, initializeScript };
+}

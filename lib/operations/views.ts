@@ -1,0 +1,85 @@
+import { isoTime } from "../core/clock.ts";
+import type { Store } from "../core/ports/store.ts";
+import type { OperationRecord } from "../core/records/operation.ts";
+import { type TargetRecord, targets } from "../core/records/target.ts";
+import type { EventView } from "../core/views/events.ts";
+import { hasEnded, type OperationSummary, type OperationView, type TargetView } from "../core/views/operation.ts";
+import { rulesOf } from "./kinds.ts";
+
+function optionalTime(moment: number | undefined): string | undefined {
+  return moment === undefined ? undefined : isoTime(moment);
+}
+
+export function summaryOf(operation: OperationRecord): OperationSummary {
+  const { id, request, status, source, retryOf, outcomes, work } = operation;
+  return {
+    id,
+    kind: request.kind,
+    status,
+    actor: operation.actor.name,
+    source,
+    cluster: operation.clusters[0]?.name,
+    request,
+    createdAt: isoTime(operation.createdAt),
+    endedAt: optionalTime(operation.endedAt),
+    retryOf,
+    parentId: operation.ancestors.at(-1),
+    cancelRequested: operation.cancelRequested || undefined,
+    waitingOn: hasEnded(status) ? undefined : work.waitingOn,
+    error: work.error,
+    warnings: work.warnings,
+    outcomes,
+  };
+}
+
+function targetView(target: TargetRecord): TargetView {
+  const { id, outcome, phase, waitingOn, nodeName, nodeId, error, leftovers, warnings, evicted, childId } = target;
+  return {
+    id,
+    outcome,
+    ...(outcome === "pending" && { phase, waitingOn }),
+    node: (nodeName ?? nodeId) ? { name: nodeName, nodeId } : undefined,
+    error,
+    leftovers,
+    warnings,
+    evicted,
+    childId,
+    timeline: target.timeline.map((entry) => ({ phase: entry.phase, at: isoTime(entry.at) })),
+    endedAt: optionalTime(target.endedAt),
+  };
+}
+
+/** Targets come in the request's order. Until the first step has recorded them, those that it names stand in. */
+export function viewOf(operation: OperationRecord, recorded: TargetRecord[]): OperationView {
+  const named = rulesOf(operation.request).named(operation.request);
+  if (recorded.length === 0 && !hasEnded(operation.status)) {
+    const expected = named.map((id): TargetView => ({ id, outcome: "pending", phase: "validating", timeline: [] }));
+    return { ...summaryOf(operation), targets: expected };
+  }
+  const places = new Map(named.map((id, place) => [id, place]));
+  const placeOf = ({ id }: TargetRecord): number => places.get(id) ?? named.length;
+  return { ...summaryOf(operation), targets: recorded.toSorted((a, b) => placeOf(a) - placeOf(b)).map(targetView) };
+}
+
+export async function loadView(store: Store, operation: OperationRecord): Promise<OperationView> {
+  return viewOf(operation, await store.list(targets, operation.id));
+}
+
+function targetEvents({ id, timeline, outcome, endedAt, error }: TargetRecord): EventView[] {
+  const phases = timeline.map(
+    ({ phase, at }): EventView => ({ at: isoTime(at), type: "phase", message: `${id} is ${phase}`, target: id, phase }),
+  );
+  if (endedAt === undefined) return phases;
+  const message = `${id} ended ${outcome}${error ? `: ${error.message}` : ""}`;
+  return [...phases, { at: isoTime(endedAt), type: "outcome", message, target: id, outcome }];
+}
+
+/** The operation's own events and its targets' phases, oldest first. */
+export async function loadEvents(store: Store, operation: OperationRecord): Promise<EventView[]> {
+  const own = operation.events.map(
+    ({ at, delivery: _delivery, ...event }): EventView => ({ ...event, at: isoTime(at) }),
+  );
+  const ofTargets = (await store.list(targets, operation.id)).flatMap(targetEvents);
+  const ending = hasEnded(operation.status) ? own.splice(-1) : [];
+  return [...own, ...ofTargets, ...ending].sort((a, b) => Number(a.at > b.at) - Number(a.at < b.at));
+}

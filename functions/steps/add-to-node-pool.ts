@@ -1,0 +1,66 @@
+import { inBatches, inParallel } from "../../lib/core/batches.ts";
+import { Busy, Denied, Rejected } from "../../lib/core/errors.ts";
+import type { AttachOrder, Login } from "../../lib/core/ports/cloud.ts";
+import type { Pool } from "../../lib/core/ports/inventory.ts";
+import type { Target } from "../../lib/core/records/target.ts";
+import { lastingFailure } from "../../lib/operations/plan.ts";
+import { loginFor } from "../../lib/operations/preconditions.ts";
+import { unsealScript } from "../../lib/operations/scripts.ts";
+import { recordHandover } from "./join/handover.ts";
+import { nextWave } from "./join/next-wave.ts";
+import { halt } from "./support/halt.ts";
+import { attachToken } from "./support/members.ts";
+import type { Run, StepResult } from "./support/run.ts";
+import { blame, recordArrival, sendOnce } from "./support/send-once.ts";
+
+async function createDefaultPool(run: Run, login: Login): Promise<Pool> {
+  const { cloud, cluster } = run;
+  await run.update({ blockedSince: run.work.blockedSince ?? run.clock.now() });
+  await cloud.createDefaultPool?.(cluster, login);
+  const pool = (await cloud.listPools(cluster.id)).find(({ isDefault }) => isDefault);
+  if (!pool) throw new Busy("The default pool is being created");
+  await run.update({ pool });
+  return pool;
+}
+
+async function attachBatch(
+  run: Run,
+  batch: Target[],
+  order: Omit<AttachOrder, "instanceIds" | "token">,
+): Promise<void> {
+  const instanceIds = batch.map(({ id }) => id);
+  const call = { action: "attach" as const, poolId: order.pool.id, batch };
+  await inParallel(batch, (target) => recordHandover(run, target));
+  try {
+    await sendOnce(run, call, () => run.cloud.attach({ ...order, instanceIds, token: attachToken(run, instanceIds) }));
+  } catch (error) {
+    if (!(error instanceof Rejected || error instanceof Denied)) throw error;
+    await inParallel(await blame(run, batch, error), (target) =>
+      // The cloud may be objecting to the earlier, unanswered call, having acted on it after all.
+      target.wasInDoubt
+        ? recordArrival(run, call, target, { warnings: [error.message] })
+        : run.ledger.refuse(target, { code: "attach-refused", message: error.message }),
+    );
+  }
+}
+
+/** Attaches the next wave, a batch to a call. This is the step that erases disks. */
+export async function addToNodePool(run: Run): Promise<StepResult> {
+  const wave = nextWave(run);
+  if (wave.length === 0) return {};
+  const { deps, cloud, cluster } = run;
+  try {
+    const settings = await unsealScript(deps.secrets, run.request("join"));
+    const login = await loginFor(deps, cluster, settings.keyPair);
+    const pool = run.work.pool ?? (await createDefaultPool(run, login));
+    for (const batch of inBatches(wave, Math.min(cloud.traits.attachBatch, run.work.batchLimit ?? wave.length))) {
+      const isSpoilt = settings.onFailure === "rollback-all" && run.ledger.all().some(({ error }) => error);
+      if (!isSpoilt) await attachBatch(run, batch, { cluster, pool, settings, login });
+    }
+  } catch (error) {
+    const failure = lastingFailure(error);
+    if (!failure) throw error;
+    await halt(run, failure);
+  }
+  return { waitSeconds: run.ledger.pending("joining").length > 0 ? 5 : 0 };
+}

@@ -1,0 +1,94 @@
+import { ANNOTATIONS } from "../../lib/core/annotations.ts";
+import { inParallel } from "../../lib/core/batches.ts";
+import { Rejected } from "../../lib/core/errors.ts";
+import { releasePatch } from "../../lib/core/hold.ts";
+import { changePatch, isInPlace, snapshotOf } from "../../lib/core/node-change.ts";
+import type { KubeNode } from "../../lib/core/ports/kubernetes.ts";
+import { clueOf, type Target } from "../../lib/core/records/target.ts";
+import { editNode } from "../../lib/operations/nodes/edit-node.ts";
+import { findNodes } from "../../lib/operations/nodes/find-nodes.ts";
+import { rememberNode } from "../../lib/operations/nodes/managed-nodes.ts";
+import { failJoin } from "./join/fail.ts";
+import { recordHandover } from "./join/handover.ts";
+import { evictIntruders } from "./join/intruders.ts";
+import { releasable, unmetCondition } from "./join/readiness.ts";
+import type { Run, StepResult } from "./support/run.ts";
+
+/** A new node follows its pool where the request is silent. A member's cordon changes only if the request says so. */
+function cordonAfterwards(run: Run, { attachedAt }: Target): boolean | undefined {
+  const { cordon } = run.request("join").kubernetesConfig;
+  return attachedAt === undefined ? cordon : (cordon ?? run.work.pool?.cordon ?? false);
+}
+
+/** Sets every label and taint in one patch, and checks the Node that comes back. The hold stays on. */
+async function configure(run: Run, target: Target, node: KubeNode): Promise<KubeNode> {
+  const { ledger, operation } = run;
+  const change = run.request("join").kubernetesConfig;
+  const isNew = target.attachedAt !== undefined;
+  const isAsAsked = isInPlace(node, change) && !releasePatch(node, cordonAfterwards(run, target));
+  if (!isNew && !isAsAsked && !target.before) await ledger.note(target, { before: snapshotOf(node, change) });
+
+  run.requireFresh();
+  const configured = await editNode(run.kubernetes, node, (current) => {
+    const isMarked = !isNew || current.annotations[ANNOTATIONS.operation] === operation.id;
+    return isMarked && isInPlace(current, change) ? undefined : changePatch(current, change, operation.id);
+  });
+  if (!isInPlace(configured, change)) {
+    throw new Rejected(
+      "NotKept",
+      "The Node did not keep its labels and taints. Look for an admission webhook that rewrites Nodes.",
+    );
+  }
+  if (target.hold === "early") await evictIntruders(run, target, configured);
+  const unmet = unmetCondition(run, configured);
+  await ledger.advance(target, "held", { isReleasable: unmet === undefined, waitingOn: unmet });
+  return configured;
+}
+
+/** Lifts the hold under the version at which the labels and taints were seen in place, so never without them. */
+async function release(run: Run, target: Target, node: KubeNode): Promise<Target> {
+  const { ledger, operation, cluster, deps } = run;
+  const change = run.request("join").kubernetesConfig;
+  const cordon = cordonAfterwards(run, target);
+  const isFit = (current: KubeNode): boolean => isInPlace(current, change) && !unmetCondition(run, current);
+
+  run.requireFresh();
+  const released = await editNode(run.kubernetes, node, (current) =>
+    isFit(current) ? releasePatch(current, cordon) : undefined,
+  );
+  if (!isFit(released)) return ledger.advance(target, "joining", { isReleasable: undefined });
+
+  const isNew = target.attachedAt !== undefined;
+  if (!isNew && operation.ancestors.length === 0) await recordHandover(run, target);
+  const identity = { clusterId: cluster.id, instanceId: target.id, poolId: target.poolId ?? "", nodeName: node.name };
+  const ownsCordon = released.annotations[ANNOTATIONS.cordon] !== undefined;
+  await rememberNode(deps.store, { ...identity, operationId: operation.id }, { ...change, cordon: ownsCordon }, isNew);
+  return ledger.settle(target, isNew || target.before ? "succeeded" : "unchanged");
+}
+
+/** Labels and taints the nodes that are Running, then releases each that may be. */
+export async function applyLabelsAndTaints(run: Run): Promise<StepResult> {
+  const { ledger } = run;
+  if (run.operation.cancelRequested) return { waitSeconds: 0 };
+  const nodes = await findNodes(run, [...ledger.pending("configuring"), ...releasable(run)].map(clueOf));
+
+  /** One Node that the API server turns down, or that has gone, must not hold up the others. */
+  const forEach = (targets: Target[], work: (target: Target, node: KubeNode) => Promise<unknown>): Promise<unknown> =>
+    inParallel(targets, async (target) => {
+      const node = nodes.get(target.id);
+      try {
+        await (node ? work(target, node) : ledger.advance(target, "joining", { isReleasable: undefined }));
+      } catch (error) {
+        if (!(error instanceof Rejected)) throw error;
+        await failJoin(run, target, { code: "configure-failed", message: error.message });
+      }
+    });
+
+  await forEach(ledger.pending("configuring"), async (target, node) =>
+    nodes.set(target.id, await configure(run, target, node)),
+  );
+  const unread = releasable(run).filter(({ id }) => !nodes.has(id));
+  for (const [id, node] of await findNodes(run, unread.map(clueOf))) nodes.set(id, node);
+  await forEach(releasable(run), (target, node) => release(run, target, node));
+  return {};
+}

@@ -1,0 +1,71 @@
+import { inParallel } from "../../lib/core/batches.ts";
+import type { Failure } from "../../lib/core/errors.ts";
+import type { Target } from "../../lib/core/records/target.ts";
+import { failJoin } from "./join/fail.ts";
+import { nextWave } from "./join/next-wave.ts";
+import { releasable } from "./join/readiness.ts";
+import { watchCloud } from "./join/watch-cloud.ts";
+import { watchNodes } from "./join/watch-nodes.ts";
+import { trippedBreaker } from "./join/waves.ts";
+import { checked } from "./support/check.ts";
+import { readyToDetach } from "./support/detach.ts";
+import { CANCELLED, halt } from "./support/halt.ts";
+import { resolveDoubt } from "./support/resolve-doubt.ts";
+import { strandOverdueRestores } from "./support/restore.ts";
+import type { Run, StepResult } from "./support/run.ts";
+import { watchDepartures } from "./support/watch-departures.ts";
+
+/** Some pools take one write at a time, so a join may stand in line behind many others. */
+const LONGEST_BLOCK_SECONDS = 2 * 3600;
+
+/** A node is normally in service well within this of registering, and registers within ten times as long. */
+const IMMINENT_SECONDS = 90;
+
+function blockage({ work, clock }: Run): Failure | undefined {
+  if (work.blockedSince === undefined || clock.secondsSince(work.blockedSince) < LONGEST_BLOCK_SECONDS)
+    return undefined;
+  return { code: "cloud-busy", message: `The cloud took no attach for two hours. Its last answer: ${work.waitingOn}` };
+}
+
+/** A cancel, or one failure under `rollback-all`, undoes all that is unfinished. The breaker only stops new waves. */
+async function stopIfDue(run: Run): Promise<void> {
+  const request = run.request("join");
+  const breaker = trippedBreaker(request, run.ledger.all());
+  const undoAll = run.operation.cancelRequested
+    ? CANCELLED
+    : request.onFailure === "rollback-all"
+      ? breaker
+      : undefined;
+  if (run.ledger.pending("queued").length > 0 || undoAll) await halt(run, undoAll ?? breaker ?? blockage(run));
+  if (!undoAll) return;
+  const reason = undoAll === CANCELLED ? undoAll : (run.work.halted ?? undoAll);
+  await inParallel(run.ledger.pending("joining", "configuring", "held"), (target) => failJoin(run, target, reason));
+}
+
+/** Every 5 s until a Node registers and every 2 s from then on; more rarely for one that is stuck. */
+function secondsUntilLook({ clock }: Run, { registeredAt, attachedAt = clock.now(), isReleasable }: Target): number {
+  if (isReleasable) return 15;
+  if (registeredAt === undefined) return clock.secondsSince(attachedAt) < 10 * IMMINENT_SECONDS ? 5 : 10;
+  return clock.secondsSince(registeredAt) < IMMINENT_SECONDS ? 2 : 10;
+}
+
+/** Looks at the outside world, moves each target to the phase that it is really in, and says what is to be done next. */
+export async function checkPhase(run: Run): Promise<StepResult> {
+  const { ledger } = run;
+  await resolveDoubt(run);
+  await stopIfDue(run);
+  await watchCloud(run, await watchNodes(run));
+  await stopIfDue(run);
+  await strandOverdueRestores(run);
+  const departureWait = await watchDepartures(run);
+
+  const waits = ledger
+    .pending()
+    .map((target) => (target.phase === "detaching" ? departureWait : secondsUntilLook(run, target)));
+  const counts = {
+    toConfigure: ledger.pending("configuring").length + releasable(run).length,
+    toUndo: readyToDetach(run).length + ledger.pending("restoring").length,
+    toAttach: nextWave(run).length,
+  };
+  return checked(run, counts, Math.min(15, ...waits));
+}

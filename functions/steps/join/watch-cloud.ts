@@ -1,0 +1,115 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import { isPassing, Rejected } from "../../../lib/core/errors.ts";
+import type { Member } from "../../../lib/core/ports/inventory.ts";
+import type { KubeNode } from "../../../lib/core/ports/kubernetes.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { patience } from "../support/check.ts";
+import { isTakenOver, membersOf, TaskReader } from "../support/members.ts";
+import type { Run } from "../support/run.ts";
+import { TAKEN_OVER } from "../support/watch-departures.ts";
+import { failJoin } from "./fail.ts";
+import { unreadiness } from "./readiness.ts";
+
+/** Every node in flight is asked after this often, to catch failures. */
+const SWEEP_SECONDS = 60;
+/** Sooner after an attach, to learn the node's id: the hold and the scale-in lock need it. */
+const PAIRING_SECONDS = 15;
+/** A Ready node is normally Running within this. After it, the node is asked after less and less often. */
+const EAGER_SECONDS = 15;
+
+/** Cloud calls are rationed: a node is asked after when it is Ready, when it is overdue, and now and then. */
+function dueForAsking(run: Run): Target[] {
+  const { ledger, clock } = run;
+  const inFlight = ledger.pending("joining", "configuring", "held");
+  const earliest = Math.min(...inFlight.map(({ attachedAt = clock.now() }) => attachedAt));
+  const isUnpaired = ({ nodeId, attachedAt }: Target): boolean =>
+    nodeId === undefined && run.isDue("sweep", patience(run, attachedAt, PAIRING_SECONDS, SWEEP_SECONDS), attachedAt);
+  if (run.isDue("sweep", SWEEP_SECONDS, earliest) || inFlight.some(isUnpaired)) {
+    run.mark("sweep");
+    return inFlight;
+  }
+  const isDue = ({ phase, readyAt, deadline, isReleasable }: Target): boolean => {
+    if (clock.hasPassed(deadline) && !isReleasable) return true;
+    if (phase !== "joining" || readyAt === undefined) return false;
+    return clock.secondsSince(readyAt) < EAGER_SECONDS || run.isDue("ask", patience(run, readyAt, 4, SWEEP_SECONDS));
+  };
+  return inFlight.filter(isDue);
+}
+
+/** Locks new members against scale-in, where the cloud needs that. It may refuse while they install, or be busy. */
+async function protect(run: Run, asked: Target[], members: Map<string, Member>): Promise<void> {
+  const { cloud, cluster, ledger } = run;
+  const exposed = asked.filter(({ id, attachedAt, isProtected }) => attachedAt && !isProtected && members.has(id));
+  if (!cloud.protect || exposed.length === 0) return;
+  try {
+    await cloud.protect(
+      cluster,
+      exposed.flatMap(({ id }) => members.get(id) ?? []),
+    );
+  } catch (error) {
+    if (isPassing(error) || error instanceof Rejected) return;
+    throw error;
+  }
+  await inParallel(exposed, (target) => ledger.note(target, { isProtected: true }));
+}
+
+async function judgeAbsent(run: Run, tasks: TaskReader, target: Target): Promise<unknown> {
+  await run.ledger.note(target, { waitingOn: "the cloud to list the node" });
+  const isAbsent = await tasks.isSurelyAbsent(target);
+  const reason = await tasks.failure(target);
+  if (!isAbsent && (reason === undefined || target.nodeId !== undefined)) return;
+  return failJoin(run, target, {
+    code: "node-failed",
+    message: `The machine is not in the pool: ${reason ?? "the cloud gives no reason"}.`,
+  });
+}
+
+async function judge(
+  run: Run,
+  tasks: TaskReader,
+  target: Target,
+  member: Member,
+  node: KubeNode | undefined,
+): Promise<unknown> {
+  const { ledger, cloud } = run;
+  if (isTakenOver(run, target, member)) return ledger.strand(target, TAKEN_OVER, undefined);
+  const { nodeId, nodeName = target.nodeName, privateIp = target.privateIp, phase, cloudState } = member;
+  const seen = { nodeId, nodeName, privateIp, missingSince: undefined, isRunning: phase === "Running" || undefined };
+
+  if (phase === "Failed" || phase === "Deleting") {
+    const reasons = new Set([member.reason, await tasks.failure(target)].flatMap((reason) => reason ?? []));
+    const message = `The cloud reports the node as ${[cloudState, ...reasons].join(": ")}`;
+    return failJoin(run, await ledger.note(target, seen), { code: "node-failed", message });
+  }
+  if (target.phase !== "joining") return ledger.note(target, seen);
+  const isExposed = cloud.protect && target.attachedAt !== undefined && !target.isProtected;
+  const waitingOn =
+    phase === "Running"
+      ? (unreadiness(run, node) ?? (isExposed ? "the cloud to lock the node against scale-in" : undefined))
+      : `the cloud, where the node is ${cloudState}`;
+  return waitingOn ? ledger.note(target, { ...seen, waitingOn }) : ledger.advance(target, "configuring", seen);
+}
+
+/** The costly half of the wait: asks the cloud about the nodes that are due, and acts on failures and deadlines. */
+export async function watchCloud(run: Run, nodes: Map<string, KubeNode>): Promise<void> {
+  const { ledger, clock } = run;
+  const asked = dueForAsking(run);
+  if (asked.length === 0) return;
+  const members = await membersOf(run, asked);
+  run.mark("ask");
+  await protect(run, asked, members);
+
+  const tasks = new TaskReader(run);
+  await inParallel(asked, async (stale) => {
+    const target = ledger.current(stale);
+    const member = members.get(target.id);
+    await (member ? judge(run, tasks, target, member, nodes.get(target.id)) : judgeAbsent(run, tasks, target));
+
+    // The deadline is judged after a look, so a node that came up in time is not undone for Muster's being late.
+    const { outcome, phase, deadline, isReleasable, waitingOn = run.work.waitingOn } = ledger.current(target);
+    const isStalled = outcome === "pending" && phase === target.phase && !isReleasable;
+    if (!isStalled || !clock.hasPassed(deadline)) return;
+    const message = `Not ready within ${run.request("join").timeoutMinutes} minutes. Muster was waiting on ${waitingOn ?? "its labels"}.`;
+    await failJoin(run, target, { code: "timed-out", message });
+  });
+}

@@ -1,0 +1,50 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Machine, Pool } from "../../../lib/core/ports/inventory.ts";
+import { clueOf, type Target } from "../../../lib/core/records/target.ts";
+import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
+import { forgetNode } from "../../../lib/operations/nodes/managed-nodes.ts";
+import { shortfallOf } from "../../../lib/operations/preconditions.ts";
+import type { Run } from "./run.ts";
+
+/** A reinstalled machine is given this long to boot, so that it can be joined again at once. */
+const BOOT_SECONDS = 300;
+
+const MACHINE_MISSING = {
+  code: "machine-missing",
+  message: "The cloud no longer shows this machine. Muster did not delete it; look in the account's audit log.",
+};
+
+async function conclude(
+  run: Run,
+  target: Target,
+  machine: Machine | undefined,
+  pool: Pool | undefined,
+): Promise<Target> {
+  const { ledger, clock } = run;
+  if (!machine) return ledger.strand(target, MACHINE_MISSING, undefined);
+  const { missingSince = clock.now() } = target;
+  if (!machine.isRunning && clock.secondsSince(missingSince) < BOOT_SECONDS) {
+    return ledger.note(target, { missingSince, waitingOn: `the machine, which is ${machine.cloudState}, to start` });
+  }
+  if (pool && shortfallOf(pool) > (target.poolShortfall ?? 0)) {
+    // The counts of a pool at work disagree for a while.
+    if (pool.health === "busy") return ledger.note(target, { waitingOn: `the pool ${pool.name} to settle` });
+    const message = `The machine has left, but the pool ${pool.name} still wants ${pool.desiredSize} nodes and has ${pool.size}, so the cloud will buy one. Lower its desired size, or accept that.`;
+    return ledger.strand(target, { code: "pool-will-buy", message }, undefined);
+  }
+  return ledger.settle(target, target.error ? "rolled-back" : "succeeded");
+}
+
+/** For targets that have left their pool: clears what the cloud leaves behind, and checks that the machine is whole. */
+export async function concludeDepartures(run: Run, gone: Target[]): Promise<void> {
+  if (gone.length === 0) return;
+  const { cloud, cluster, kubernetes, deps } = run;
+  const nodes = await findNodes(run, gone.map(clueOf));
+  run.requireFresh();
+  await inParallel(nodes.values(), (node) => kubernetes.deleteNode(node));
+  await inParallel(gone, ({ id }) => forgetNode(deps.store, cluster.id, id));
+
+  const machines = new Map((await cloud.getMachines(gone.map(({ id }) => id))).map((machine) => [machine.id, machine]));
+  const pools = new Map((await cloud.listPools(cluster.id)).map((pool) => [pool.id, pool]));
+  await inParallel(gone, (target) => conclude(run, target, machines.get(target.id), pools.get(target.poolId ?? "")));
+}

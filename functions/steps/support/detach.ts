@@ -1,0 +1,56 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import { Denied, Rejected } from "../../../lib/core/errors.ts";
+import type { Target, TargetRecord } from "../../../lib/core/records/target.ts";
+import { loginFor } from "../../../lib/operations/preconditions.ts";
+import { isTakenOver, membersOf } from "./members.ts";
+import type { Run } from "./run.ts";
+import { blame, maySend, sendOnce } from "./send-once.ts";
+
+/** A cloud takes no detach while a node installs, and may be slow to give up on one that never comes up. */
+export const LEAVE_WITHIN_SECONDS = 3600;
+
+/** Puts a member in line to be detached. With an `error` that is an undo; without, a removal. */
+export function startLeaving(run: Run, target: Target, changes: Partial<TargetRecord>): Promise<Target> {
+  return run.ledger.advance(target, "leaving", { deadline: run.clock.in(LEAVE_WITHIN_SECONDS), ...changes });
+}
+
+export function readyToDetach(run: Run): Target[] {
+  return maySend(run) ? run.ledger.pending("leaving").filter(({ canDetach }) => canDetach) : [];
+}
+
+async function detachBatch(run: Run, candidates: Target[], poolId: string): Promise<void> {
+  const { cloud, cluster, ledger, operation } = run;
+  const pool = (await cloud.listPools(cluster.id)).find(({ id }) => id === poolId);
+  const listed = await membersOf(run, candidates);
+  const isDetachable = (target: Target): boolean => {
+    const member = listed.get(target.id);
+    return pool !== undefined && member?.canDetach === true && !isTakenOver(run, target, member);
+  };
+  const others = candidates.filter((target) => !isDetachable(target));
+  await inParallel(others, (target) => ledger.note(target, { canDetach: false }));
+  const batch = candidates.filter(isDetachable);
+  if (!pool || batch.length === 0) return;
+
+  const members = batch.flatMap(({ id }) => listed.get(id) ?? []);
+  try {
+    const login = await loginFor(
+      run.deps,
+      cluster,
+      "keyPair" in operation.request ? operation.request.keyPair : undefined,
+    );
+    await sendOnce(run, { action: "detach", poolId, batch }, () => cloud.detach({ cluster, pool, members, login }));
+  } catch (error) {
+    if (!(error instanceof Rejected || error instanceof Denied)) throw error;
+    const leftover = { code: "detach-refused", message: `The machine is still in its pool. ${error.message}` };
+    await inParallel(await blame(run, batch, error), (target) => ledger.strand(target, leftover, "leaving"));
+  }
+}
+
+/** Detaches one batch of those that are ready, all of one pool, and keeps the machines. */
+export async function detachNext(run: Run): Promise<void> {
+  const ready = readyToDetach(run);
+  const poolId = ready[0]?.poolId;
+  if (poolId === undefined) return;
+  const size = Math.min(run.cloud.traits.detachBatch, run.work.batchLimit ?? ready.length);
+  await detachBatch(run, ready.filter((target) => target.poolId === poolId).slice(0, size), poolId);
+}

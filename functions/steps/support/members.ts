@@ -1,0 +1,71 @@
+import { digest } from "../../../lib/core/hash.ts";
+import type { CloudTask } from "../../../lib/core/ports/cloud.ts";
+import type { Member } from "../../../lib/core/ports/inventory.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import type { Run } from "./run.ts";
+
+export async function membersOf({ cloud, cluster }: Run, targets: Target[]): Promise<Map<string, Member>> {
+  const ids = targets.map(({ id }) => id);
+  const members = ids.length === 0 ? [] : await cloud.listMembers(cluster.id, ids);
+  return new Map(members.map((member) => [member.instanceId, member]));
+}
+
+/** The same for the same batch, so that a resend is applied once; and it says whose call it was. */
+export function attachToken({ operation }: Run, instanceIds: string[]): string {
+  return `${operation.id}-${digest(instanceIds).slice(0, 16)}`;
+}
+
+/** Whether a member can be the result of this operation's attach. Only such a member is ever undone. */
+export function isOurs({ operation, cloud }: Run, poolId: string | undefined, member: Member): boolean {
+  const hasOurToken = !cloud.traits.hasClientToken || (member.token?.startsWith(operation.id) ?? true);
+  return member.poolId === poolId && hasOurToken;
+}
+
+/** Whether the machine has been put somewhere else, or joined anew, by somebody else since Muster last saw it. */
+export function isTakenOver(run: Run, target: Target, member: Member): boolean {
+  if (target.attachedAt !== undefined && !isOurs(run, target.poolId, member)) return true;
+  return member.poolId !== target.poolId || (target.nodeId ?? member.nodeId) !== member.nodeId;
+}
+
+/** What the cloud's tasks say, asking about each at most once. */
+export class TaskReader {
+  private readonly tasks = new Map<string, Promise<CloudTask | undefined>>();
+  private readonly pools = new Map<string, Promise<boolean>>();
+
+  constructor(private readonly run: Run) {}
+
+  private taskOf({ taskId }: Target): Promise<CloudTask | undefined> | undefined {
+    if (taskId === undefined) return undefined;
+    const task = this.tasks.get(taskId) ?? this.run.cloud.getTask?.(this.run.cluster.id, taskId);
+    if (task) this.tasks.set(taskId, task);
+    return task;
+  }
+
+  /** Why the target's task failed, if it did. */
+  async failure(target: Target): Promise<string | undefined> {
+    const task = await this.taskOf(target);
+    return task?.failures.get(target.id) ?? (task?.state === "failed" ? (task.reason ?? "its task failed") : undefined);
+  }
+
+  /** Whether the cloud may still be acting on the target's last call. */
+  async isAtWork(target: Target): Promise<boolean> {
+    const task = await this.taskOf(target);
+    if (task) return task.state === "running";
+    const { poolId = "" } = target;
+    const inFlight = this.pools.get(poolId) ?? this.run.cloud.hasWorkInFlight(this.run.cluster.id, poolId);
+    this.pools.set(poolId, inFlight);
+    return inFlight;
+  }
+
+  /** Whether a target that the list leaves out has been left out long enough, with nothing under way, to be believed. */
+  async isSurelyAbsent(target: Target): Promise<boolean> {
+    const { ledger, clock, cloud } = this.run;
+    const { missingSince } = ledger.current(target);
+    if (await this.isAtWork(target)) {
+      await ledger.note(target, { missingSince: undefined });
+      return false;
+    }
+    await ledger.note(target, { missingSince: missingSince ?? clock.now() });
+    return missingSince !== undefined && clock.secondsSince(missingSince) >= cloud.traits.settleSeconds;
+  }
+}

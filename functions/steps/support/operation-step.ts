@@ -1,0 +1,50 @@
+import { Superseded } from "../../../lib/core/errors.ts";
+import type { Dependencies } from "../../../lib/core/ports/dependencies.ts";
+import { type Operation, operationKey, operations } from "../../../lib/core/records/operation.ts";
+import { VERSION } from "../../../lib/core/version.ts";
+import { hasEnded } from "../../../lib/core/views/operation.ts";
+import { ExecutionState, StepEvent } from "../../../lib/core/workflow.ts";
+import { findCluster } from "../../../lib/operations/clusters.ts";
+import { startExecution, withNextEpoch } from "../../../lib/operations/executions.ts";
+import { Ledger } from "../../../lib/operations/ledger.ts";
+import { Run, type Step } from "./run.ts";
+
+export type Handler = (deps: Dependencies, event: unknown) => Promise<unknown>;
+
+/** With its retries, Choice and Wait, a step adds under 30 of the 25,000 events that a history may hold. */
+const MAX_STEPS = 800;
+
+/** In mid-deployment a new execution may be of the old version again. The tick, not a tight loop, then restarts it. */
+const MIN_SECONDS_BETWEEN_UPGRADES = 60;
+
+async function handOver(deps: Dependencies, operation: Operation): Promise<never> {
+  await startExecution(deps, await deps.store.replace(operations, withNextEpoch(deps, operation)));
+  throw new Superseded(`${operation.id} carries on in a new execution`);
+}
+
+/** Makes a Lambda handler of a step: reads the operation, stops an execution that is out of date, passes the state on. */
+export function operationStep(step: Step): Handler {
+  return async (deps, event): Promise<ExecutionState> => {
+    const { version, state: input } = StepEvent.parse(event);
+    const state = ExecutionState.parse(input);
+    // The operation is read before its targets: a handler whose turn still stands has then missed no change to them.
+    const operation = await deps.store.get(operations, operationKey(state.operationId));
+    if (operation?.execution.epoch !== state.epoch)
+      throw new Superseded(`${state.operationId} has moved to a later epoch`);
+    if (hasEnded(operation.status))
+      return { ...state, counts: { ...state.counts, pending: 0 }, waitSeconds: 0, status: operation.status };
+
+    if (state.steps >= MAX_STEPS) await handOver(deps, operation);
+    if (version !== VERSION) {
+      if (deps.clock.secondsSince(operation.execution.startedAt) >= MIN_SECONDS_BETWEEN_UPGRADES)
+        await handOver(deps, operation);
+      throw new Superseded(`The state machine is of version ${version}, and its handlers of ${VERSION}`);
+    }
+
+    const ledger = await Ledger.load(deps, operation.id);
+    const run = new Run(deps, state, operation, ledger, await findCluster(deps, operation.clusters[0]?.id ?? ""));
+    const result = await step(run);
+    const isOver = run.work.stage === "validated" && ledger.pending().length === 0;
+    return { ...state, ...(isOver && { waitSeconds: 0 }), ...result, steps: state.steps + 1, error: undefined };
+  };
+}

@@ -1,0 +1,33 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import { type NodeChange, restorePatch } from "../../../lib/core/node-change.ts";
+import { clueOf } from "../../../lib/core/records/target.ts";
+import { editNode } from "../../../lib/operations/nodes/edit-node.ts";
+import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
+import type { Run } from "./run.ts";
+
+export const RESTORE_WITHIN_SECONDS = 900;
+
+/** Gives each `restoring` target's Node back what it had before the change. */
+export async function restoreNodes(run: Run, change: NodeChange): Promise<void> {
+  const { ledger } = run;
+  const restoring = ledger.pending("restoring");
+  const nodes = await findNodes(run, restoring.map(clueOf));
+  await inParallel(restoring, async (target) => {
+    const { before } = target;
+    const node = nodes.get(target.id);
+    if (!node) {
+      const message = "The Node has gone from Kubernetes, so its earlier settings could not be put back.";
+      return ledger.strand(target, { code: "node-missing", message }, undefined);
+    }
+    run.requireFresh();
+    await editNode(run.kubernetes, node, (current) => before && restorePatch(current, change, before));
+    return ledger.settle(target, "rolled-back");
+  });
+}
+
+export async function strandOverdueRestores(run: Run): Promise<void> {
+  const overdue = run.ledger.pending("restoring").filter(({ deadline }) => run.clock.hasPassed(deadline));
+  const message =
+    `The Node's earlier labels, taints and cordon could not be put back. ${run.work.waitingOn ?? ""}`.trim();
+  await inParallel(overdue, (target) => run.ledger.strand(target, { code: "restore-failed", message }, "restoring"));
+}

@@ -1,0 +1,89 @@
+import type { Clock } from "../../../lib/core/clock.ts";
+import type { Cluster } from "../../../lib/core/config/clusters.ts";
+import { Conflict, Superseded, Unavailable } from "../../../lib/core/errors.ts";
+import type { Cloud } from "../../../lib/core/ports/cloud.ts";
+import type { Dependencies } from "../../../lib/core/ports/dependencies.ts";
+import type { Kubernetes } from "../../../lib/core/ports/kubernetes.ts";
+import type { Operation, Work } from "../../../lib/core/records/operation.ts";
+import type { Kind, Request, RequestOf } from "../../../lib/core/requests/request.ts";
+import { hasEnded } from "../../../lib/core/views/operation.ts";
+import { type ExecutionState, STEP_TIMEOUT_SECONDS } from "../../../lib/core/workflow.ts";
+import type { Ledger } from "../../../lib/operations/ledger.ts";
+import { changeOperation } from "../../../lib/operations/records.ts";
+
+/** What a step hands on to the next state. */
+export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "status">>;
+export type Step = (run: Run) => Promise<StepResult>;
+
+/** One invocation of one step: the operation as it was read, and the only ways in which a step may change it. */
+export class Run {
+  readonly clock: Clock;
+  private readonly startedAt: number;
+
+  constructor(
+    readonly deps: Dependencies,
+    readonly state: ExecutionState,
+    public operation: Operation,
+    readonly ledger: Ledger,
+    private readonly knownCluster: Cluster | undefined,
+  ) {
+    this.clock = deps.clock;
+    this.startedAt = deps.clock.now();
+  }
+
+  get cluster(): Cluster {
+    if (this.knownCluster) return this.knownCluster;
+    throw new Unavailable(`The cluster ${this.operation.clusters[0]?.name} is no longer in Muster's config`);
+  }
+
+  get cloud(): Cloud {
+    return this.deps.cloud(this.cluster.account);
+  }
+
+  get kubernetes(): Kubernetes {
+    return this.deps.kubernetes(this.cluster);
+  }
+
+  get work(): Work {
+    return this.operation.work;
+  }
+
+  request<K extends Kind>(kind: K): RequestOf<K> {
+    const request: Request = this.operation.request;
+    if (request.kind !== kind) throw new Error(`A step of ${kind} was given a ${request.kind}`);
+    // The check above is the proof, but TypeScript cannot narrow by a type parameter.
+    return request as RequestOf<K>;
+  }
+
+  /** Throws `Superseded` unless this execution is still the one that may act. */
+  readonly requireOwnEpoch = (current: Operation): void => {
+    if (current.execution.epoch !== this.state.epoch) throw new Superseded(`${current.id} has moved to a later epoch`);
+  };
+
+  /** Throws `Conflict` if another handler has changed the work since it was read, or if `guard` objects. */
+  async update(changes: Partial<Work>, guard?: (current: Operation) => void): Promise<void> {
+    const { turn } = this.work;
+    this.operation = await changeOperation(this.deps.store, this.operation, (current) => {
+      this.requireOwnEpoch(current);
+      if (hasEnded(current.status)) throw new Superseded(`${current.id} has ended`);
+      if (current.work.turn !== turn) throw new Conflict(`Another handler is working on ${current.id}`);
+      guard?.(current);
+      return { ...current, work: { ...current.work, ...changes, turn: turn + 1 } };
+    });
+  }
+
+  /** Call before changing a Node. A handler that has outlived its Task must not act on what it read so long ago. */
+  requireFresh(): void {
+    if (this.clock.now() - this.startedAt < STEP_TIMEOUT_SECONDS * 1000) return;
+    throw new Unavailable("The step ran out of time");
+  }
+
+  /** Whether something rationed was last done at least this long ago. The first time, the wait starts at `since`. */
+  isDue(mark: string, seconds: number, since = 0): boolean {
+    return this.clock.secondsSince(Math.max(this.state.marks[mark] ?? 0, since)) >= seconds;
+  }
+
+  mark(mark: string): void {
+    this.state.marks[mark] = this.clock.now();
+  }
+}

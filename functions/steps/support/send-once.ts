@@ -1,0 +1,92 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import { Busy, Conflict, Denied, Rejected, Throttled, Unavailable } from "../../../lib/core/errors.ts";
+import type { Receipt } from "../../../lib/core/ports/cloud.ts";
+import type { Intent, Operation, Work } from "../../../lib/core/records/operation.ts";
+import type { Target, TargetRecord } from "../../../lib/core/records/target.ts";
+import { CALL_PHASES, type Call, callArrived } from "../../../lib/operations/end.ts";
+import type { Run } from "./run.ts";
+
+// Attaching and detaching each reinstall a disk, so neither may be sent twice. The intent is recorded first.
+
+/** These two bound a process and a socket, so they are real time at any speed. */
+const SEND_WITHIN_MS = 10_000;
+const IN_FLIGHT_MS = 20_000;
+
+const BUSY_PAUSE_SECONDS = 10;
+
+export function maySend({ work, clock }: Run): boolean {
+  return work.intent === undefined && clock.hasPassed(work.notBefore ?? 0);
+}
+
+/** Leaves out targets whose call is in doubt: nothing may be decided about them yet. */
+export function beyondDoubt({ work }: Run, targets: Target[]): Target[] {
+  const inDoubt = new Set(work.intent?.instanceIds);
+  return targets.filter(({ id }) => !inDoubt.has(id));
+}
+
+export function recordArrival(
+  run: Run,
+  intent: Call,
+  target: Target,
+  changes: Partial<TargetRecord> = {},
+): Promise<Target> {
+  const { request } = run.operation;
+  const minutes = "timeoutMinutes" in request ? request.timeoutMinutes : 0;
+  return run.ledger.advance(target, CALL_PHASES[intent.action].after, {
+    ...callArrived(intent, run.clock.now()),
+    ...(intent.action === "attach" && { deadline: run.clock.in(minutes * 60) }),
+    taskId: undefined,
+    ...changes,
+  });
+}
+
+function afterFailure({ clock, deps, work, cloud }: Run, intent: Intent, error: unknown): Partial<Work> {
+  if (error instanceof Rejected || error instanceof Denied) return { intent: undefined };
+  const blockedSince = work.blockedSince ?? clock.now();
+  if (error instanceof Busy) {
+    return { intent: undefined, blockedSince, notBefore: clock.in(BUSY_PAUSE_SECONDS * (1 + deps.random())) };
+  }
+  if (error instanceof Throttled)
+    return { intent: undefined, blockedSince, notBefore: clock.in(error.retryAfterSeconds ?? 0) };
+  return { intent: { ...intent, settleBy: clock.in(cloud.traits.settleSeconds) }, blockedSince };
+}
+
+/** Sends one call for a batch, and moves its targets on. If no answer comes, the intent stays for `resolveDoubt`. */
+export async function sendOnce(
+  run: Run,
+  { action, poolId, batch }: Call & { batch: Target[] },
+  call: () => Promise<Receipt>,
+): Promise<void> {
+  const { clock } = run;
+  const sendBy = clock.now() + SEND_WITHIN_MS;
+  const settleBy = clock.in(run.cloud.traits.settleSeconds) + SEND_WITHIN_MS + IN_FLIGHT_MS;
+  const intent = { action, poolId, instanceIds: batch.map(({ id }) => id), sendBy, settleBy };
+  const wasCancelled = run.operation.cancelRequested;
+  await run.update({ intent }, (current: Operation) => {
+    if (current.cancelRequested !== wasCancelled) throw new Conflict(`${current.id} has just been cancelled`);
+  });
+  if (clock.hasPassed(sendBy)) throw new Unavailable(`The time in which to send the ${action} ran out`);
+
+  let receipt: Receipt;
+  try {
+    receipt = await call();
+  } catch (error) {
+    await run.update(afterFailure(run, intent, error));
+    throw error;
+  }
+  await inParallel(batch, (target) => recordArrival(run, intent, target, receipt));
+  await run.update({ intent: undefined, blockedSince: undefined, waitingOn: undefined });
+}
+
+/**
+ * The targets that a refusal of their batch is about. If the cloud blames one machine without naming it, there are
+ * none yet: later batches are halved until it stands alone.
+ */
+export async function blame(run: Run, batch: Target[], error: Rejected | Denied): Promise<Target[]> {
+  if (batch.length === 1 || error instanceof Denied || error.culprit === "request") return batch;
+  const words = new Set(error.message.match(/\w+(?:[.-]\w+)*/g));
+  const named = batch.filter(({ id, nodeId = id }) => words.has(id) || words.has(nodeId));
+  if (named.length > 0 && named.length < batch.length) return named;
+  await run.update({ batchLimit: Math.ceil(batch.length / 2) });
+  return [];
+}

@@ -1,0 +1,66 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Member } from "../../../lib/core/ports/inventory.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { patience } from "./check.ts";
+import { concludeDepartures } from "./conclude-departures.ts";
+import { isTakenOver, membersOf, TaskReader } from "./members.ts";
+import type { Run } from "./run.ts";
+import { beyondDoubt } from "./send-once.ts";
+
+export const TAKEN_OVER = {
+  code: "taken-over",
+  message:
+    "Somebody else has moved or rejoined this machine meanwhile, so Muster left it alone. Check its node by hand.",
+};
+
+async function watchMember(run: Run, tasks: TaskReader, target: Target, member: Member): Promise<unknown> {
+  const { ledger, clock, cloud } = run;
+  if (isTakenOver(run, target, member)) return ledger.strand(target, TAKEN_OVER, undefined);
+  const { nodeId, nodeName = target.nodeName, canDetach, cloudState } = member;
+  const seen = { nodeId, nodeName, canDetach, missingSince: undefined };
+
+  if (target.phase === "leaving") {
+    const waitingOn = canDetach ? undefined : `the cloud, which detaches no node that is ${cloudState}`;
+    return ledger.note(target, { ...seen, waitingOn });
+  }
+  // Until the list has caught up, a failure that it shows may be that of an earlier attempt.
+  const hasSettled = clock.secondsSince(target.detachedAt ?? 0) >= cloud.traits.settleSeconds;
+  const failure =
+    hasSettled && ((await tasks.failure(target)) ?? (member.detachFailed && (member.reason ?? cloudState)));
+  if (!failure) return ledger.note(target, { ...seen, waitingOn: "the cloud to finish detaching it" });
+  const message = `The machine is still in its pool: the cloud could not detach it (${failure}).`;
+  return ledger.strand(target, { code: "detach-failed", message }, "leaving");
+}
+
+function strandOverdue(run: Run, target: Target): Promise<Target> {
+  const message = `The machine has not left its pool in time. Muster was waiting on ${target.waitingOn ?? run.work.waitingOn ?? "the cloud"}.`;
+  // Sent again, a detach that is under way could reinstall twice. A cleanup only watches it, unless it fails.
+  return run.ledger.strand(target, { code: "detach-overdue", message }, target.phase);
+}
+
+/** Follows targets that are on their way out of a pool, for an undo or a removal. Returns when to look again. */
+export async function watchDepartures(run: Run): Promise<number> {
+  const { ledger, clock } = run;
+  const departing = (): Target[] => beyondDoubt(run, ledger.pending("leaving", "detaching"));
+  const watched = departing();
+  const interval = Math.min(60, ...watched.map(({ timeline }) => patience(run, timeline.at(-1)?.at, 5, 60)));
+  const isUrgent = watched.some(({ canDetach, deadline }) => canDetach === undefined || clock.hasPassed(deadline));
+  if (watched.length === 0 || !(isUrgent || run.isDue("departures", interval))) return interval;
+
+  const members = await membersOf(run, watched);
+  run.mark("departures");
+  const tasks = new TaskReader(run);
+  const gone = await inParallel(watched, async (target) => {
+    const member = members.get(target.id);
+    if (member) return watchMember(run, tasks, target, member).then(() => []);
+    await ledger.note(target, { canDetach: false });
+    // A detach was sent for a listed member, so its absence is news and not lag.
+    const hasLeft = target.phase === "detaching" ? !(await tasks.isAtWork(target)) : await tasks.isSurelyAbsent(target);
+    return hasLeft ? [ledger.current(target)] : [];
+  });
+  await concludeDepartures(run, gone.flat());
+
+  const overdue = departing().filter(({ deadline }) => clock.hasPassed(deadline));
+  await inParallel(overdue, (target) => strandOverdue(run, target));
+  return interval;
+}

@@ -1,0 +1,15 @@
+import type { IChainable } from "aws-cdk-lib/aws-stepfunctions";
+import type { WorkflowName } from "../lib/core/workflow.ts";
+import { announce } from "./announce.ts";
+import { join } from "./join.ts";
+import type { Kit } from "./parts/kit.ts";
+
+const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = {
+  join,
+  announce,
+};
+
+/** State names are construct ids, so each workflow needs a scope of its own. */
+export function defineWorkflow(name: WorkflowName, scope: Kit["scope"], handlerOf: Kit["handlerOf"]): IChainable {
+  return DEFINITIONS[name]({ scope, handlerOf });
+}

@@ -1,0 +1,47 @@
+import { STATUS_CODES } from "node:http";
+import {
+  Denied,
+  type Fault,
+  isPassing,
+  messageOf,
+  Problem,
+  Refusal,
+  Rejected,
+  Throttled,
+} from "../../lib/core/errors.ts";
+import type { Log } from "../../lib/core/ports/dependencies.ts";
+import type { ProblemView } from "../../lib/core/views/envelopes.ts";
+
+const RETRY_AFTER_SECONDS = 2;
+
+function problem(status: number, code: string, detail: string, errors: Fault[] = [], headers = {}): Response {
+  const body: ProblemView = {
+    type: "about:blank",
+    title: STATUS_CODES[status] ?? "Error",
+    status,
+    code,
+    detail,
+    errors,
+  };
+  return new Response(JSON.stringify(body), {
+    status,
+    headers: { "content-type": "application/problem+json", ...headers },
+  });
+}
+
+/** Any error as an RFC 9457 problem. One that Muster did not expect is logged, and its words are withheld. */
+export function problemResponse(error: unknown, log: Log): Response {
+  if (error instanceof Problem) {
+    const challenge = error.status === 401 ? { "www-authenticate": "Bearer" } : {};
+    return problem(error.status, error.code, error.message, error.faults, challenge);
+  }
+  if (error instanceof Refusal) return problem(error.code.endsWith("not-found") ? 404 : 409, error.code, error.message);
+  if (error instanceof Denied) return problem(502, "access-denied", error.message);
+  if (error instanceof Rejected) return problem(502, "cloud-rejected", error.message);
+  if (isPassing(error)) {
+    const seconds = Math.ceil((error instanceof Throttled && error.retryAfterSeconds) || RETRY_AFTER_SECONDS);
+    return problem(503, "unavailable", `${error.message}. Try again shortly.`, [], { "retry-after": String(seconds) });
+  }
+  log.error("request failed", { error: messageOf(error), stack: error instanceof Error ? error.stack : undefined });
+  return problem(500, "internal", "Muster failed. The service's logs say why.");
+}

@@ -1,0 +1,71 @@
+import { fields, name } from "../../../lib/core/input/fields.ts";
+import { memberChoice } from "../../../lib/core/requests/shared.ts";
+import { listView } from "../../../lib/core/views/envelopes.ts";
+import { ClusterView, MachineView, NodeView, PoolView } from "../../../lib/core/views/inventory.ts";
+import { clusterFor, listClusters, listPools } from "../../../lib/operations/inventory/clusters.ts";
+import { listMachines } from "../../../lib/operations/inventory/machines.ts";
+import { describeNodes, getNode, selectMembers } from "../../../lib/operations/inventory/nodes.ts";
+import { pageFields, pageOf } from "../paging.ts";
+import { type Route, route } from "../route.ts";
+
+const lookUp = { method: "get", role: "viewer" } as const;
+const page = pageFields(1000, 1000);
+
+export const clusterRoutes: Route[] = [
+  route({
+    ...lookUp,
+    path: "/v1/clusters",
+    operationId: "listClusters",
+    summary: "List the clusters that the caller may use, with their state in the cloud",
+    query: fields(page),
+    reply: listView(ClusterView),
+    handle: async ({ deps, actor, query }) => pageOf(await listClusters(deps, actor), (cluster) => cluster.name, query),
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/pools",
+    operationId: "listPools",
+    summary: "List a cluster's node pools",
+    query: fields(page),
+    reply: listView(PoolView),
+    async handle({ deps, actor, param, query }) {
+      const pools = await listPools(deps, await clusterFor(deps, actor, param("cluster")));
+      return pageOf(pools, (pool) => `${pool.name} ${pool.id}`, query);
+    },
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/nodes",
+    operationId: "listNodes",
+    summary: "List a cluster's nodes, as the cloud and Kubernetes see them",
+    query: fields({ pool: name.optional(), selector: memberChoice.selector, ...page }),
+    reply: listView(NodeView),
+    async handle({ deps, actor, param, query }) {
+      const cluster = await clusterFor(deps, actor, param("cluster"));
+      const { members, pools } = await selectMembers(deps, cluster, query);
+      const { items, next } = pageOf(members, (member) => member.instanceId, query);
+      return { items: await describeNodes(deps, cluster, items, pools), next };
+    },
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/nodes/{id}",
+    operationId: "getNode",
+    summary: "Get a node by its instance id, its name or its import id",
+    reply: NodeView,
+    handle: async ({ deps, actor, param }) =>
+      getNode(deps, await clusterFor(deps, actor, param("cluster")), param("id")),
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/machines",
+    operationId: "listMachines",
+    summary: "List the machines that are eligible for a cluster, and why any cannot join now",
+    query: fields(page),
+    reply: listView(MachineView),
+    async handle({ deps, actor, param, query }) {
+      const cluster = await clusterFor(deps, actor, param("cluster"));
+      return listMachines(deps, cluster, (machines) => pageOf(machines, (machine) => machine.id, query));
+    },
+  }),
+];

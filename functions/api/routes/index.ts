@@ -1,0 +1,6 @@
+import type { Route } from "../route.ts";
+import { clusterRoutes } from "./clusters.ts";
+import { operationCommandRoutes } from "./operation-commands.ts";
+import { operationRoutes } from "./operations.ts";
+
+export const ROUTES: Route[] = [...operationRoutes, ...operationCommandRoutes, ...clusterRoutes];

@@ -1,0 +1,64 @@
+import { parseInput } from "../../../lib/core/input/parse.ts";
+import { RetryRequest } from "../../../lib/core/requests/retry.ts";
+import { OperationView } from "../../../lib/core/views/operation.ts";
+import { Plan } from "../../../lib/core/views/plan.ts";
+import { type Command, cancelOperation } from "../../../lib/operations/cancel.ts";
+import { cleanUpOperation } from "../../../lib/operations/cleanup.ts";
+import { planRequest } from "../../../lib/operations/plan.ts";
+import { readOperation } from "../../../lib/operations/records.ts";
+import { retryOperation, retryRequestOf } from "../../../lib/operations/retry.ts";
+import { loadView } from "../../../lib/operations/views.ts";
+import { type Call, type Route, route } from "../route.ts";
+
+const action = { method: "post", role: "operator", status: 202, reply: OperationView } as const;
+
+function commandOf({ actor, param }: Call<unknown>): Command {
+  return { operationId: param("id"), actor, source: "api" };
+}
+
+async function retryOf({ body }: Call<unknown>): Promise<RetryRequest> {
+  return parseInput(RetryRequest, await body(), "The request");
+}
+
+export const operationCommandRoutes: Route[] = [
+  route({
+    ...action,
+    path: "/v1/operations/{id}/cancel",
+    operationId: "cancelOperation",
+    summary: "Undo what is unfinished, and keep what succeeded",
+    handle: async (call) => loadView(call.deps.store, await cancelOperation(call.deps, commandOf(call))),
+  }),
+  route({
+    ...action,
+    path: "/v1/operations/{id}/cleanup",
+    operationId: "cleanUpOperation",
+    summary: "Clear an operation's leftovers and lift the quarantine",
+    handle: async (call) => loadView(call.deps.store, await cleanUpOperation(call.deps, commandOf(call))),
+  }),
+  route({
+    ...action,
+    path: "/v1/operations/{id}/retry",
+    operationId: "retryOperation",
+    summary: "Start a new operation for the unsuccessful targets, with fresh consent",
+    body: RetryRequest,
+    takesIdempotencyKey: true,
+    async handle(call) {
+      const command = { ...commandOf(call), retry: await retryOf(call), idempotencyKey: call.idempotencyKey() };
+      return loadView(call.deps.store, await retryOperation(call.deps, command));
+    },
+  }),
+  route({
+    method: "post",
+    path: "/v1/operations/{id}/retry/plan",
+    operationId: "planRetry",
+    summary: "Say what a retry would do, and change nothing",
+    role: "viewer",
+    body: RetryRequest,
+    reply: Plan,
+    async handle(call) {
+      const { deps, actor, param } = call;
+      const operation = await readOperation(deps, actor, param("id"));
+      return planRequest(deps, actor, await retryRequestOf(deps, operation, await retryOf(call)));
+    },
+  }),
+];

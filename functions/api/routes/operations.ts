@@ -1,0 +1,87 @@
+import { z } from "zod";
+import { fields, name, oneOf, wholeNumber } from "../../../lib/core/input/fields.ts";
+import { KINDS, parseRequest, Request } from "../../../lib/core/requests/request.ts";
+import { listView } from "../../../lib/core/views/envelopes.ts";
+import { EventView } from "../../../lib/core/views/events.ts";
+import { OperationSummary, OperationView, Status } from "../../../lib/core/views/operation.ts";
+import { Plan } from "../../../lib/core/views/plan.ts";
+import { acceptRequest } from "../../../lib/operations/accept.ts";
+import { listOperations } from "../../../lib/operations/list.ts";
+import { planRequest } from "../../../lib/operations/plan.ts";
+import { readOperation } from "../../../lib/operations/records.ts";
+import { loadEvents, loadView, summaryOf } from "../../../lib/operations/views.ts";
+import { pageFields } from "../paging.ts";
+import { type Route, route } from "../route.ts";
+
+const RequestBody = Request.meta({ id: "Request" });
+
+export const operationRoutes: Route[] = [
+  route({
+    method: "post",
+    path: "/v1/operations",
+    operationId: "createOperation",
+    summary: "Start an operation",
+    role: "operator",
+    status: 202,
+    body: RequestBody,
+    takesIdempotencyKey: true,
+    reply: OperationView,
+    async handle({ deps, actor, body, idempotencyKey }) {
+      const request = parseRequest(await body());
+      const operation = await acceptRequest(deps, { request, actor, source: "api", idempotencyKey: idempotencyKey() });
+      return loadView(deps.store, operation);
+    },
+  }),
+  route({
+    method: "post",
+    path: "/v1/plans",
+    operationId: "createPlan",
+    summary: "Say what a request would do, and change nothing",
+    role: "viewer",
+    body: RequestBody,
+    reply: Plan,
+    handle: async ({ deps, actor, body }) => planRequest(deps, actor, parseRequest(await body())),
+  }),
+  route({
+    method: "get",
+    path: "/v1/operations",
+    operationId: "listOperations",
+    summary: "List operations, newest first",
+    role: "viewer",
+    query: fields({
+      status: Status.optional(),
+      kind: oneOf(...KINDS).optional(),
+      cluster: name.optional(),
+      idempotencyKey: z.string().max(255).optional().describe("Only the caller's own operation with this key."),
+      ...pageFields(25, 100),
+    }),
+    reply: listView(OperationSummary),
+    async handle({ deps, actor, query }) {
+      const { items, next = null } = await listOperations(deps, actor, query);
+      return { items: items.map(summaryOf), next };
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/operations/{id}",
+    operationId: "getOperation",
+    summary: "Get an operation with its targets",
+    role: "viewer",
+    reply: OperationView,
+    handle: async ({ deps, actor, param }) => loadView(deps.store, await readOperation(deps, actor, param("id"))),
+  }),
+  route({
+    method: "get",
+    path: "/v1/operations/{id}/events",
+    operationId: "listOperationEvents",
+    summary: "List what has happened to an operation and its targets, oldest first",
+    role: "viewer",
+    query: fields({ ...pageFields(1000, 5000), next: wholeNumber(0, 1_000_000).default(0) }),
+    reply: listView(EventView),
+    async handle({ deps, actor, param, query: { limit, next } }) {
+      const events = await loadEvents(deps.store, await readOperation(deps, actor, param("id")));
+      const end = next + limit;
+      return { items: events.slice(next, end), next: end < events.length ? String(end) : null };
+    },
+  }),
+];

@@ -1,0 +1,35 @@
+import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
+import { operationKey, operations } from "../../lib/core/records/operation.ts";
+import { AWAITING_HOLD, clueOf, type Target, targets } from "../../lib/core/records/target.ts";
+import { clusterOf } from "../../lib/operations/clusters.ts";
+import { lastHolder } from "../../lib/operations/instance-locks.ts";
+import { findNodes } from "../../lib/operations/nodes/find-nodes.ts";
+import { holdNewNode } from "../../lib/operations/nodes/hold-new-node.ts";
+import { eachDue } from "./each-due.ts";
+
+/** No cloud is still installing a node after this long. */
+const WATCH_SECONDS = 7 * 24 * 3600;
+
+/** Returns whether there is nothing more to watch for. */
+async function holdIfRegistered(deps: Dependencies, target: Target): Promise<boolean> {
+  const operation = await deps.store.get(operations, operationKey(target.operationId));
+  if (!operation || deps.clock.secondsSince(target.endedAt ?? 0) > WATCH_SECONDS) return true;
+  const cluster = await clusterOf(deps, operation);
+  // Once a later operation has taken the machine, its Node is that operation's business.
+  const holder = await lastHolder(deps, cluster, target.id);
+  if (![operation.id, ...operation.ancestors].some((id) => id === holder)) return true;
+
+  const cloud = deps.cloud(cluster.account);
+  const kubernetes = deps.kubernetes(cluster);
+  const [member] = target.nodeId === undefined ? await cloud.listMembers(cluster.id, [target.id]) : [];
+  const [node] = (await findNodes({ cloud, kubernetes }, [{ ...clueOf(target), ...member }])).values();
+  if (node) await holdNewNode(kubernetes, node, target, operation.work.pool);
+  return node !== undefined;
+}
+
+/** A node that comes up after its operation gave up on it has no labels or taints, and must take no pods. */
+export function holdLateNodes(deps: Dependencies): Promise<void> {
+  return eachDue(deps, targets, { partition: AWAITING_HOLD }, async (target) => {
+    if (await holdIfRegistered(deps, target)) await deps.store.replace(targets, { ...target, awaitsHold: undefined });
+  });
+}

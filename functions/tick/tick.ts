@@ -1,0 +1,13 @@
+import { inParallel } from "../../lib/core/batches.ts";
+import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
+import { expireOperations } from "./expire.ts";
+import { holdLateNodes } from "./hold-late-nodes.ts";
+import { recoverOperations } from "./recover.ts";
+
+const DUTIES = [recoverOperations, holdLateNodes, expireOperations];
+
+/** Runs once a minute. Every duty is safe to run twice, and at the same time as itself. */
+export async function tick(deps: Dependencies): Promise<void> {
+  await inParallel(DUTIES, (duty) => duty(deps));
+  deps.log.info("tick finished");
+}

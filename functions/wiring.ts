@@ -1,0 +1,71 @@
+import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
+import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
+import type { CloudContext } from "../lib/adapters/clouds/context.ts";
+import { VkeCloud } from "../lib/adapters/clouds/vke/vke-cloud.ts";
+import { KubernetesClient } from "../lib/adapters/kubernetes/kubernetes-client.ts";
+import { WebhookListener } from "../lib/adapters/listeners/webhook.ts";
+import type { CloudName } from "../lib/core/config/accounts.ts";
+import type { Cluster } from "../lib/core/config/clusters.ts";
+import { Refusal } from "../lib/core/errors.ts";
+import type { Cloud } from "../lib/core/ports/cloud.ts";
+import type { Dependencies, Listener } from "../lib/core/ports/dependencies.ts";
+import type { Kubernetes } from "../lib/core/ports/kubernetes.ts";
+import type { Transport } from "../lib/core/ports/transport.ts";
+
+/** What differs between the runtimes. The rest of the dependencies are built from these. */
+export interface Parts
+  extends Pick<Dependencies, "config" | "clock" | "random" | "newId" | "log" | "store" | "secrets" | "engine"> {
+  transport: Transport;
+  /** Beside those that the config names. */
+  listeners?: Listener[];
+}
+
+const CLOUDS: Record<CloudName, new (context: CloudContext) => Cloud> = {
+  byteplus: VkeCloud,
+  volcengine: VkeCloud,
+  alibaba: AckCloud,
+  huawei: CceCloud,
+};
+
+/** A kubeconfig that the operator supplies is read again this often, so that rotating it needs no restart. */
+const SUPPLIED_KUBECONFIG_MS = 10 * 60 * 1000;
+
+function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
+
+export function wire(parts: Parts): Dependencies {
+  const { transport, listeners = [], ...passedOn } = parts;
+  const { config, clock, secrets } = parts;
+  const clouds = new Map<string, Cloud>();
+  const apiServers = new Map<string, Kubernetes>();
+
+  function contextOf(name: string): CloudContext {
+    const account = config.accounts[name];
+    if (!account) throw new Refusal("account-unknown", `The account ${name} is not in Muster's config.`);
+    return { ...parts, account };
+  }
+
+  function cloud(name: string): Cloud {
+    const context = contextOf(name);
+    return remember(clouds, name, () => new CLOUDS[context.account.cloud](context));
+  }
+
+  async function loadKubeconfig(cluster: Cluster): Promise<{ text: string; expiresAt: number }> {
+    const { kubeconfigSecret } = cluster.kubernetes;
+    if (kubeconfigSecret === undefined) return cloud(cluster.account).getKubeconfig(cluster);
+    secrets.refresh(kubeconfigSecret);
+    return { text: await secrets.get(kubeconfigSecret), expiresAt: clock.now() + SUPPLIED_KUBECONFIG_MS };
+  }
+
+  function kubernetes(cluster: Cluster): Kubernetes {
+    const connect = (): Kubernetes =>
+      new KubernetesClient({ transport, clock, loadKubeconfig: () => loadKubeconfig(cluster) });
+    return remember(apiServers, cluster.id, connect);
+  }
+
+  const webhooks = config.webhooks.map((webhook) => new WebhookListener(webhook, parts));
+  return { ...passedOn, listeners: [...listeners, ...webhooks], cloud, kubernetes };
+}

@@ -1,0 +1,85 @@
+import { fromCursor, toCursor } from "../../lib/adapters/store/cursor.ts";
+import { firstRevision, fromItem, type Item, partitionOf, toItem } from "../../lib/adapters/store/items.ts";
+import { Conflict } from "../../lib/core/errors.ts";
+import type { Collection, IndexName, Key, PageQuery, Store, Stored } from "../../lib/core/ports/store.ts";
+import { indexKey, TABLE_KEY } from "../../lib/core/table.ts";
+
+const text = (item: Item, attribute: string) => item[attribute]?.S ?? "";
+const inOrder = (a: string, b: string) => Number(a > b) - Number(a < b);
+
+/** DynamoDB's items without its wire, so that an hour of virtual time takes milliseconds. */
+export class MemoryStore implements Store {
+  private readonly partitions = new Map<string, Map<string, Item>>();
+
+  /** Every item, as DynamoDB would hold it. */
+  items(): Item[] {
+    return [...this.partitions.values()].flatMap((partition) => [...partition.values()]);
+  }
+
+  async get<T>(collection: Collection<T>, key: Key) {
+    const item = this.partition(collection, key.partition).get(key.sort);
+    return item && fromItem(collection, item);
+  }
+
+  async list<T>(collection: Collection<T>, partition: string, prefix = "") {
+    return [...this.partition(collection, partition)]
+      .filter(([sort]) => sort.startsWith(prefix))
+      .sort(([a], [b]) => inOrder(a, b))
+      .map(([, item]) => fromItem(collection, item));
+  }
+
+  async create<T>(collection: Collection<T>, record: T) {
+    if (this.revisionOf(collection, record) !== undefined) return undefined;
+    return this.put(collection, { ...record, revision: firstRevision(record) });
+  }
+
+  async replace<T>(collection: Collection<T>, record: Stored<T>) {
+    if (this.revisionOf(collection, record) !== record.revision)
+      throw new Conflict(`The ${collection.name} has changed`);
+    return this.put(collection, { ...record, revision: record.revision + 1 });
+  }
+
+  async delete<T>(collection: Collection<T>, record: Stored<T>) {
+    const revision = this.revisionOf(collection, record) ?? record.revision;
+    if (revision !== record.revision) throw new Conflict(`The ${collection.name} has changed`);
+    const { partition, sort } = collection.key(record);
+    this.partition(collection, partition).delete(sort);
+  }
+
+  async query<T>(collection: Collection<T>, index: IndexName, query: PageQuery) {
+    const { partition, sort } = indexKey(index);
+    const order = [sort, TABLE_KEY.partition, TABLE_KEY.sort];
+    const place = (item: Item) => order.map((attribute) => text(item, attribute)).join("\0");
+    const compare = (a: Item, b: Item) => inOrder(place(a), place(b)) * (query.newestFirst ? -1 : 1);
+    const start = fromCursor(collection, index, query);
+    const rest = this.items()
+      .filter((item) => text(item, partition) === partitionOf(collection, query.partition))
+      .filter(
+        (item) => (query.upTo === undefined || text(item, sort) <= query.upTo) && (!start || compare(item, start) > 0),
+      )
+      .sort(compare);
+    const page = rest.slice(0, query.limit);
+    const last = rest.length > page.length ? page.at(-1) : undefined;
+    const lastKey = last && Object.fromEntries([partition, ...order].map((name) => [name, { S: text(last, name) }]));
+    return { items: page.map((item) => fromItem(collection, item)), next: lastKey && toCursor(lastKey) };
+  }
+
+  private partition(collection: { name: string }, partition: string) {
+    const name = partitionOf(collection, partition);
+    const items = this.partitions.get(name) ?? new Map<string, Item>();
+    this.partitions.set(name, items);
+    return items;
+  }
+
+  private revisionOf<T>(collection: Collection<T>, record: T) {
+    const { partition, sort } = collection.key(record);
+    const revision = this.partition(collection, partition).get(sort)?.revision?.N;
+    return revision === undefined ? undefined : Number(revision);
+  }
+
+  private put<T>(collection: Collection<T>, record: Stored<T>) {
+    const { partition, sort } = collection.key(record);
+    this.partition(collection, partition).set(sort, toItem(collection, record));
+    return record;
+  }
+}

@@ -1,0 +1,71 @@
+import { expect, inject, onTestFinished } from "vitest";
+import type { OperationView } from "../../lib/core/views/operation.ts";
+import type { MachineInput } from "../../simulator/index.ts";
+import { Harness, type HarnessOptions } from "./harness.ts";
+
+export const CLUSTERS = ["vke-demo", "ack-demo", "cce-demo"];
+
+export const CONSENT = { confirmDiskWipe: true, confirmDataDiskWipe: true };
+export const TEAM_LABEL = { team: "ml" };
+export const GPU_TAINT = { key: "gpu", value: "a10", effect: "NoSchedule" };
+
+const EXPECTED_ERRORS = new Set(["Throttled", "Busy", "Unavailable", "Conflict", "Denied", "Rejected"]);
+
+/** A harness for one test, which also fails the test if a step crashed on a bug and was quietly retried. */
+export function start(options: HarnessOptions = {}) {
+  const harness = new Harness(inject("definitions"), options);
+  onTestFinished(() => {
+    const crashes = harness.logs.filter(({ message, details }) =>
+      message === "step failed" ? !EXPECTED_ERRORS.has(String(details?.error)) : message === "request failed",
+    );
+    expect(crashes.slice(0, 3)).toEqual([]);
+  });
+  return harness;
+}
+
+export function addMachine({ simulator }: Harness, cluster: string, machine: Partial<MachineInput> = {}) {
+  const [id = ""] = simulator.addInstances({ cluster, count: 1, ...machine });
+  return id;
+}
+
+/** A join to `workers` with consent, one label and one taint, and no canary. */
+export function join(clusterId: string, instanceIds: string[], more: object = {}) {
+  const kubernetesConfig = { labels: TEAM_LABEL, taints: [GPU_TAINT] };
+  return {
+    kind: "join",
+    clusterId,
+    nodePoolId: "workers",
+    instanceIds,
+    ...CONSENT,
+    kubernetesConfig,
+    canary: 0,
+    ...more,
+  };
+}
+
+export function outcomes({ targets }: OperationView) {
+  return targets.map(({ outcome }) => outcome);
+}
+
+export function errorCodes({ targets }: OperationView) {
+  return targets.map(({ error }) => error?.code);
+}
+
+/** By the simulator's own account: a Running member with `join`'s label and taint, open to pods. */
+export function expectInService({ simulator }: Harness, id: string, wipes = 1) {
+  const { exists, phase, node, diskWipes } = simulator.instance(id);
+  expect({ id, exists, phase, diskWipes }).toEqual({ id, exists: true, phase: "running", diskWipes: wipes });
+  expect(node?.metadata.labels).toMatchObject(TEAM_LABEL);
+  expect(node?.spec.taints).toContainEqual(GPU_TAINT);
+  expect(node?.spec.unschedulable).toBeUndefined();
+}
+
+/** By the simulator's own account: the machine is still there, in no pool, and has left no Node behind. */
+export function expectFree({ simulator }: Harness, id: string) {
+  expect(simulator.instance(id)).toMatchObject({ id, exists: true, pool: null, node: null });
+}
+
+export function expectUntouched(harness: Harness, id: string) {
+  expectFree(harness, id);
+  expect(harness.simulator.instance(id).diskWipes).toBe(0);
+}

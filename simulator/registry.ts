@@ -1,7 +1,8 @@
+import { ack } from "./ack/index.ts";
 import type { Cloud, Service } from "./plugin.ts";
 import { vke } from "./vke/index.ts";
 
-export const clouds: Cloud[] = [vke];
+export const clouds: Cloud[] = [vke, ack];
 
 /** APIs with no account of their own. They are offered each request before the clouds are. */
 export const services: Service[] = [];

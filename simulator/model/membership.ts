@@ -91,7 +91,7 @@ export function enrol(
     id,
     machine,
     pool,
-    nodeName: cluster.conventions.nodeName(machine),
+    nodeName: cluster.conventions.nodeName(machine, pool),
     settings: {
       labels: settings.labels ?? pool.labels,
       taints: settings.taints ?? pool.taints,

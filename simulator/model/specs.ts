@@ -47,6 +47,10 @@ export const poolSchema = z.strictObject({
   /** How many more machines the pool can buy, and what stops it then. */
   supply: z.strictObject({ machines: count, limit: z.enum(["stock", "quota"]).default("stock") }).optional(),
   boughtBehaviour: behaviourSchema.default("healthy"),
+  /** ACK: how people log in to the pool's machines. */
+  login: z.enum(["key-pair", "password"]).default("key-pair"),
+  /** ACK: Nodes are named by this and their address. */
+  nodeNamePrefix: name.optional(),
 });
 
 export const clusterSchema = z.strictObject({
@@ -59,6 +63,8 @@ export const clusterSchema = z.strictObject({
   version: name.default("1.30"),
   nodeLimit: count.default(5000),
   publicAccess: z.boolean().default(true),
+  /** ACK: a machine that cannot be attached fails in the call's task, and not the call itself. */
+  refusesInTask: z.boolean().default(false),
   defaultPool: z.boolean().default(true),
   pools: z.array(poolSchema).default([]),
 });
@@ -89,6 +95,8 @@ export const machineSchema = z.strictObject({
   gpus: count.default(0),
   /** How long after Running the GPUs become allocatable. */
   gpuDelaySeconds: z.union([seconds, z.literal("never")]).default(0),
+  /** ACK: after a failed join, a failed member, nothing, or only a size that makes the pool buy a machine. */
+  failedJoinLeaves: z.enum(["member", "nothing", "raised-size"]).default("member"),
   /** When a detach leaves the Node object in Kubernetes. */
   leavesNode: z.enum(["always", "if-failed", "never"]).default("if-failed"),
 });

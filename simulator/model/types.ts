@@ -11,7 +11,7 @@ export interface Conventions {
   dataDisks?: Disk[];
   /** Shapes an id from a fresh UUID. */
   id(kind: "machine" | "pool" | "member", uuid: string): string;
-  nodeName(machine: Machine): string;
+  nodeName(machine: Machine, pool?: Pool): string;
   providerId(member: Member): string;
   systemLabels(member: Member): Labels;
   /** On a Node from its registration until the cloud calls it running. */

@@ -4,6 +4,7 @@ import { DynamoStore } from "../../../lib/adapters/store/dynamo-store.ts";
 import { Conflict, InvalidInput } from "../../../lib/core/errors.ts";
 import type { Collection, PageQuery, Store } from "../../../lib/core/ports/store.ts";
 import { startDynalite } from "../../support/dynalite.ts";
+import { MemoryStore } from "../../support/memory-store.ts";
 
 const Job = z.object({ group: z.string(), id: z.string(), state: z.string(), due: z.string().optional() });
 type Job = z.infer<typeof Job>;
@@ -11,7 +12,10 @@ type Job = z.infer<typeof Job>;
 const dynamo = await startDynalite();
 afterAll(dynamo.stop);
 
-const stores: [string, Store][] = [["DynamoDB", new DynamoStore(dynamo.client, dynamo.table)]];
+const stores: [string, Store][] = [
+  ["DynamoDB", new DynamoStore(dynamo.client, dynamo.table)],
+  ["memory", new MemoryStore()],
+];
 
 describe.each(stores)("the store on %s", (_name, store) => {
   let jobs: Collection<Job>;

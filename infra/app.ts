@@ -1,0 +1,17 @@
+import { App } from "aws-cdk-lib";
+import { z } from "zod";
+import { flag } from "../lib/core/input/fields.ts";
+import { parseInput } from "../lib/core/input/parse.ts";
+import { MusterStack } from "./stack.ts";
+
+/** What `cdk deploy -c KEY=VALUE` can set. */
+const Context = z.object({
+  name: z.string().default("Muster"),
+  config: z.string().optional(),
+  fixedEgress: flag.optional(),
+  alarmEmail: z.email("must be an email address").optional(),
+});
+
+const app = new App();
+const { name, ...props } = parseInput(Context, app.node.getAllContext(), "The CDK context");
+new MusterStack(app, name, props);

@@ -1,0 +1,96 @@
+import { execFile } from "node:child_process";
+import { copyFileSync, mkdtempSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, expect, test } from "vitest";
+import { secretHash } from "../../lib/core/hash.ts";
+import { VERSION } from "../../lib/core/version.ts";
+import { AwsFault, awsStandIn } from "../support/aws-stand-in.ts";
+import { startDynalite } from "../support/dynalite.ts";
+import { flatten, propertiesOf, scratch, synthesize } from "../support/stack.ts";
+
+const dynamo = await startDynalite();
+afterAll(dynamo.stop);
+
+const TOKEN = "token-for-ci";
+const config = join(scratch, "muster.yaml");
+const functions = propertiesOf(synthesize(), "AWS::Lambda::Function");
+
+const RUNTIME = `
+const { handler } = await import("./index.mjs");
+const context = { awsRequestId: "request-1", functionName: "test" };
+const reply = await handler(JSON.parse(process.argv[1]), context).catch((error) => ({ errorType: error.name }));
+console.log(JSON.stringify(reply ?? null));`;
+
+/** Runs a function's bundle alone in a folder, with the environment that the stack gives it. */
+async function invoke(name: string, event: object, endpoint: string) {
+  const { Variables } = functions.find(({ Description }) => Description === `Prod: ${name}`).Environment;
+  const cwd = mkdtempSync(join(scratch, "task-"));
+  copyFileSync(`dist/lambda/${Variables.MUSTER_STEP ? "steps" : name}/index.mjs`, join(cwd, "index.mjs"));
+  const env = {
+    ...process.env,
+    ...Object.fromEntries(Object.entries(Variables).map(([key, value]) => [key, flatten(value, () => dynamo.table)])),
+    MUSTER_CONFIG: config,
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_ENDPOINT_URL_DYNAMODB: dynamo.url,
+  };
+  const flags = ["--input-type=module", "--eval", RUNTIME, JSON.stringify(event)];
+  const { stdout } = await promisify(execFile)(process.execPath, flags, { cwd, env });
+  const lines = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  return { reply: lines.pop(), logs: lines };
+}
+
+function httpEvent(method: string, rawPath: string, body?: object) {
+  const headers = { host: "api.example.com", authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
+  const requestContext = { domainName: headers.host, http: { method, path: rawPath } };
+  return { version: "2.0", rawPath, rawQueryString: "", headers, requestContext, body: JSON.stringify(body) };
+}
+
+test("the bundles accept an operation, announce it, run its first step and tick", async () => {
+  const { endpoint, calls } = await awsStandIn({
+    StartExecution: () => ({}),
+    DescribeExecution: () => ({ status: "RUNNING" }),
+    PutEvents: () => ({ FailedEntryCount: 0 }),
+    GetSecretValue() {
+      throw new AwsFault("ThrottlingException");
+    },
+  });
+  const account = {
+    cloud: "byteplus",
+    region: "ap-southeast-1",
+    secret: "KEYS",
+    endpoints: { vke: endpoint, ecs: endpoint },
+  };
+  const clusters = { prod: { account: "vke", id: "cc-1", eligible: "any" } };
+  const tokens = [{ name: "ci", hash: secretHash(TOKEN), role: "operator", clusters: "all" }];
+  writeFileSync(config, JSON.stringify({ accounts: { vke: account }, clusters, tokens }));
+  const inputsOf = (wanted: string) => calls.filter(({ action }) => action === wanted).map(({ input }) => input);
+  function stepEvent(workflow: string) {
+    const arn = `arn:aws:states:us-east-1:123456789012:stateMachine:Prod-${workflow}`;
+    const started = inputsOf("StartExecution").find(({ stateMachineArn }) => stateMachineArn === arn);
+    return { version: VERSION, state: JSON.parse(String(started?.input)) };
+  }
+
+  const request = { kind: "join", clusterId: "prod", instanceId: "i-a", confirmDiskWipe: true };
+  const accepted = await invoke("api", httpEvent("POST", "/v1/operations", request), endpoint);
+  expect(accepted.reply.statusCode).toBe(202);
+  const { id } = JSON.parse(accepted.reply.body);
+
+  await invoke("deliverEvent", stepEvent("announce"), endpoint);
+  expect(inputsOf("PutEvents")).toMatchObject([
+    { Entries: [{ EventBusName: expect.stringMatching(/:event-bus\/default$/), Detail: expect.stringContaining(id) }] },
+  ]);
+
+  // Retry rules match an error's name, which must survive minifying.
+  const validated = await invoke("validateRequest", stepEvent("join"), endpoint);
+  expect(validated.reply).toEqual({ errorType: "Throttled" });
+  expect(inputsOf("GetSecretValue")).toContainEqual({ SecretId: "Prod/config/KEYS" });
+
+  const { logs } = await invoke("tick", {}, endpoint);
+  expect(logs).toContainEqual(
+    expect.objectContaining({ message: "tick finished", handler: "tick", function_request_id: "request-1" }),
+  );
+});

@@ -16,7 +16,13 @@ export function describeConfig(model: Model, origin: string, token: string): Con
   ]);
   const clusters = [...model.clusters.values()].map(({ id, name, cloud }) => [
     name,
-    { account: cloud, id, eligible: { tags: { muster: "eligible" } }, login: { keyPair: "demo" } },
+    {
+      account: cloud,
+      id,
+      eligible: { tags: { muster: "eligible" } },
+      login: { keyPair: "demo" },
+      ...clouds.find((each) => each.name === cloud)?.clusterSettings,
+    },
   ]);
   const hash = `sha256:${createHash("sha256").update(token).digest("hex")}`;
   return {

@@ -42,6 +42,7 @@ export class Network {
     if (fault === "throttle") this.throttledCalls++;
     if (fault === "throttle" || fault === "serverError") return wire.fault(fault, request);
     const reply = wire.handle(request);
+    if (reply.status === 429) this.throttledCalls++;
     if (fault === "lostReply") throw new LostReply(`The reply to ${action} was lost`);
     return fault === "timeout" ? wire.fault(fault, request) : reply;
   }

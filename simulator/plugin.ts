@@ -46,6 +46,10 @@ export interface Cloud extends Service {
   keys: Keys;
   /** The account's entry in muster.yaml, apart from `secret` and `allowProvisioning`. */
   account(origin: string): Record<string, unknown>;
+  /** What its clusters' entries in muster.yaml need, beside what every cluster's does. */
+  clusterSettings?: Record<string, unknown>;
+  /** The names by which a world turns on the cloud's optional behaviours. */
+  switches?: string[];
   demo: { clusters: ClusterInput[]; machines: MachineInput[] };
 }
 

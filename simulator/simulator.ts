@@ -75,6 +75,7 @@ export class Simulator {
     this.#network = new Network(agenda, random);
     this.#network.rateLimit = options.rateLimit;
 
+    for (const name of world.switches) this.turnOn(name);
     for (const cloud of clouds) this.addKeys(cloud.name, cloud.keys);
     for (const { clusters, machines, keyPairs } of [...clouds.map(({ demo }) => worldSchema.parse(demo)), world]) {
       for (const cluster of clusters) populateCluster(model, cluster);
@@ -168,6 +169,14 @@ export class Simulator {
   /** Aims a fault at the next calls of one action, named as in `state().callsByAction`. */
   failNext(action: string, fault: Fault, times = 1): void {
     this.#network.aim(action, fault, times);
+  }
+
+  /** Turns on one of a cloud's optional behaviours, such as `cce-write-quota`. */
+  turnOn(name: string): void {
+    const known = clouds.flatMap((cloud) => cloud.switches ?? []);
+    if (!known.includes(name))
+      throw new InvalidInput(`switches: there is no "${name}"; use one of ${known.join(", ")}`);
+    this.model.switches.add(name);
   }
 
   setRateLimit(callsPerSecond: number | undefined): void {

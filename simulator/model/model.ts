@@ -12,6 +12,8 @@ export class Model {
   /** Destroyed machines stay here, with `exists` false. */
   readonly machines = new Map<string, Machine>();
   readonly keyPairs = new Set(["demo"]);
+  /** The clouds' optional behaviours that are turned on. */
+  readonly switches = new Set<string>();
   readonly agenda: Agenda;
   readonly random: Random;
   readonly timing: Timing;

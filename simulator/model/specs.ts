@@ -105,6 +105,7 @@ export const worldSchema = z.strictObject({
   clusters: z.array(clusterSchema).default([]),
   machines: z.array(machineSchema).default([]),
   keyPairs: z.array(name).default([]),
+  switches: z.array(name).default([]),
   timing: timingSchema.prefault({}),
 });
 

@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { attach, dismiss } from "../model/membership.ts";
+import { defaultPool, type Model } from "../model/model.ts";
+import { poolSchema } from "../model/specs.ts";
+import type { Machine, Member, NodeSettings, Pool } from "../model/types.ts";
+import { ACCOUNT, DEFAULT_POOL, SWITCHES } from "./account.ts";
+import { clusterOf, requirePhase } from "./clusters.ts";
+import { NODE_TAG, sizeOf } from "./ecs.ts";
+import { invalid } from "./errors.ts";
+import type { Jobs, Part } from "./jobs.ts";
+import { customPoolOf, labelMap, taintList } from "./pools.ts";
+import { type Call, CLUSTER, POOL, type Route, readBody, route } from "./route.ts";
+
+const MOST_SCRIPT_CHARACTERS = 10_240;
+
+export const loginSchema = z.object({ sshKey: z.string() });
+
+const installationSchema = z.object({
+  os: z.string().min(1),
+  login: loginSchema,
+  name: z
+    .string()
+    .regex(/^[a-z0-9.-]{1,56}$/)
+    .optional(),
+  k8sOptions: z.object({ labels: labelMap.optional(), taints: taintList.optional() }).optional(),
+  lifecycle: z
+    .object({ preInstall: z.base64().default(""), postInstall: z.base64().default("") })
+    .refine(({ preInstall, postInstall }) => (preInstall + postInstall).length <= MOST_SCRIPT_CHARACTERS, "too long")
+    .optional(),
+});
+
+export function listSchema<Item extends z.ZodType>(item: Item): z.ZodType<{ nodeList: z.output<Item>[] }> {
+  return z.object({ kind: z.literal("List"), apiVersion: z.literal("v3"), nodeList: z.array(item).min(1).max(200) });
+}
+
+const intoPoolSchema = listSchema(z.object({ serverID: z.string() }));
+const intoClusterSchema = listSchema(z.object({ serverID: z.string(), spec: installationSchema }));
+
+interface Entry {
+  serverID: string;
+  spec?: z.output<typeof installationSchema>;
+}
+
+export function requireKeyPair(model: Model, { sshKey }: z.output<typeof loginSchema>): void {
+  if (!model.keyPairs.has(sshKey)) throw invalid(`the key pair ${sshKey} does not exist`);
+}
+
+function objectionTo(machine: Machine, pool: Pool): string | undefined {
+  const { vcpus, ram } = sizeOf(machine);
+  if (machine.member || Object.hasOwn(machine.tags, NODE_TAG)) return "is already a node of a cluster";
+  if (machine.status !== "running") return "is not running";
+  if (machine.vpc !== pool.cluster.vpc) return "is not in the cluster's VPC";
+  if (vcpus < 2 || ram < 4096) return "has less than 2 vCPUs and 4 GiB";
+  if (machine.extraNics > 0) return "has more than one network interface";
+  if (pool.isDefault) return undefined;
+  if (machine.billing !== pool.billing) return "is not billed as the node pool is";
+  if (machine.instanceType !== pool.instanceType) return "does not have the node pool's flavor";
+  return machine.zone === pool.cluster.conventions.zone ? undefined : "is not in the node pool's zone";
+}
+
+/** Found only during the installation, when the disks have been erased. */
+function lateFault({ dataDisks, behaviour }: Machine): string | undefined {
+  const hasUsableDisk = dataDisks.some((disk) => !disk.partitioned && disk.sizeGiB >= 20);
+  if (!hasUsableDisk || dataDisks.some((disk) => disk.sizeGiB < 10)) return "Install failed: no usable data disk";
+  return behaviour === "init-fails" || behaviour === "cleanup-fails" ? "Install failed: exit status 1" : undefined;
+}
+
+function vanishOnFailure(model: Model, member: Member): void {
+  if (member.machine.member !== member || member.leaving) return;
+  if (member.status.phase === "creating") {
+    model.agenda.after(1, () => vanishOnFailure(model, member));
+    return;
+  }
+  member.pool.desired--;
+  dismiss(member, member.machine.leavesNode !== "never");
+}
+
+function install(model: Model, pool: Pool, machine: Machine, settings?: Partial<NodeSettings>): Part {
+  const reason = lateFault(machine);
+  const member = attach(model, pool, machine, { settings, wipeDataDisks: true, doomed: reason !== undefined });
+  if (reason && model.switches.has(SWITCHES.failedJoinVanishes)) vanishOnFailure(model, member);
+  return {
+    member,
+    status() {
+      if (machine.member === member && member.status.phase === "creating") return { phase: "Running" };
+      // A node that never gets Ready was installed all the same.
+      return reason ? { phase: "Failed", reason } : { phase: "Success" };
+    },
+  };
+}
+
+/** One unsuitable server refuses the whole batch. */
+function accept(model: Model, jobs: Jobs, pool: Pool, entries: Entry[]): object {
+  const { cluster } = pool;
+  requirePhase(cluster, "Available");
+  if (new Set(entries.map(({ serverID }) => serverID)).size < entries.length) throw invalid("a server is listed twice");
+  const admitted = entries.map(({ serverID, spec }) => {
+    const machine = model.findMachine(ACCOUNT, serverID);
+    const objection = machine ? objectionTo(machine, pool) : "does not exist";
+    if (!machine || objection) throw invalid(`the server ${serverID} ${objection}`);
+    if (spec) requireKeyPair(model, spec.login);
+    return { machine, spec };
+  });
+  if (cluster.members.size + entries.length > cluster.nodeLimit) {
+    throw invalid("the cluster's flavor allows no more nodes", "CCE.01400014");
+  }
+  const parts = admitted.map(({ machine, spec }) => {
+    machine.name = spec?.name ?? machine.name;
+    return install(model, pool, machine, spec?.k8sOptions);
+  });
+  return { jobid: jobs.start("InstallNode", cluster, parts) };
+}
+
+export function acceptRoutes(model: Model, jobs: Jobs): Route[] {
+  function intoCluster(call: Call): object {
+    const cluster = clusterOf(model, call);
+    const { nodeList } = readBody(intoClusterSchema, call);
+    const pool = defaultPool(cluster) ?? model.addPool(cluster, poolSchema.parse({ name: DEFAULT_POOL }));
+    return accept(model, jobs, pool, nodeList);
+  }
+
+  return [
+    route("AddNode", `POST ${CLUSTER}/nodes/add`, intoCluster),
+    route("AddNodesToNodePool", `POST ${POOL}/nodes/add`, (call) =>
+      accept(model, jobs, customPoolOf(model, call), readBody(intoPoolSchema, call).nodeList),
+    ),
+  ];
+}

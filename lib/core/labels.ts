@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { fields, isRecord, oneOf } from "./input/fields.ts";
+import { fields, isRecord } from "./input/fields.ts";
 
 // The Kubernetes API server's own rules for labels and taints. Nothing is trimmed, because it trims nothing.
 
@@ -34,7 +34,14 @@ export const LabelValue = z.preprocess(
     .refine((value) => value === "" || NAME.test(value), `must be empty, or ${NAME_RULE}`),
 );
 
-export const Effect = oneOf("NoSchedule", "PreferNoSchedule", "NoExecute");
+const EFFECTS = ["NoSchedule", "PreferNoSchedule", "NoExecute"] as const;
+
+/** Letter case is forgiven, and no other change of spelling. */
+export const Effect = z.preprocess(
+  (input) =>
+    EFFECTS.find((effect) => typeof input === "string" && effect.toLowerCase() === input.toLowerCase()) ?? input,
+  z.enum(EFFECTS, { error: `must be one of ${EFFECTS.join(", ")}` }),
+);
 
 export const Label = fields({ key: LabelKey, value: LabelValue.default("") });
 export type Label = z.infer<typeof Label>;

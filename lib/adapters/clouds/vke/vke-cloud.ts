@@ -121,6 +121,8 @@ export class VkeCloud implements Cloud {
   }
 
   private async members(filter: Record<string, string[]>): Promise<Member[]> {
-    return (await listVke(this.client, "ListNodes", filter, NodeItem)).map(toMember);
+    const members = (await listVke(this.client, "ListNodes", filter, NodeItem)).map(toMember);
+    // A filter that went unheeded must not hand other people's nodes to an undo.
+    return members.filter((member) => filter.InstanceIds?.includes(member.instanceId) ?? true);
   }
 }

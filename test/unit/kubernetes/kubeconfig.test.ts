@@ -1,0 +1,61 @@
+import { expect, it } from "vitest";
+import { parse, stringify } from "yaml";
+import { parseKubeconfig } from "../../../lib/adapters/kubernetes/kubeconfig.ts";
+import { Denied } from "../../../lib/core/errors.ts";
+import { kubeconfigOf } from "../../support/kubernetes/kubeconfig.ts";
+
+const PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+const cluster = { server: "https://127.0.0.1:6443/", "certificate-authority-data": btoa(PEM) };
+const user = { token: "0123" };
+const json = kubeconfigOf(cluster, user);
+const yaml = stringify(parse(json));
+const connection = { server: "https://127.0.0.1:6443", tls: { ca: PEM }, token: "0123" };
+
+it.each([
+  ["JSON", json],
+  ["YAML", yaml],
+  ["YAML with a BOM and CRLF", `\uFEFF${yaml.replaceAll("\n", "\r\n")}`],
+  ["a token that looks like a number", yaml.replace('"0123"', "0123")],
+  ["one context and no current-context", yaml.replace("current-context: test\n", "")],
+  ["settings that are off", kubeconfigOf({ ...cluster, "insecure-skip-tls-verify": false }, { ...user, exec: null })],
+])("reads %s", (_, text) => {
+  expect(parseKubeconfig(text)).toEqual(connection);
+});
+
+it("looks only at the current context", () => {
+  const file = parse(json);
+  file.contexts.unshift({ name: "other", context: { cluster: "test", user: "other" } });
+  file.users.unshift({ name: "other", user: { exec: { command: "login" } } });
+  expect(parseKubeconfig(JSON.stringify(file))).toEqual(connection);
+});
+
+it("keeps a server's path prefix", () => {
+  const server = "https://127.0.0.1/clusters/one";
+  expect(parseKubeconfig(kubeconfigOf({ server }, user)).server).toBe(server);
+});
+
+const withUser = (settings: object) => kubeconfigOf(cluster, { token: "hidden", ...settings });
+const withCluster = (settings: object) => kubeconfigOf({ ...cluster, ...settings }, { token: "hidden" });
+
+it.each([
+  ["sets exec", withUser({ exec: { command: "hidden" } })],
+  ["sets auth-provider", withUser({ "auth-provider": { name: "hidden" } })],
+  ["sets tokenFile", withUser({ tokenFile: "hidden" })],
+  ["sets client-certificate.", withUser({ "client-certificate": "hidden" })],
+  ["sets client-key.", withUser({ "client-key": "hidden" })],
+  ["sets as.", withUser({ as: "hidden" })],
+  ["sets certificate-authority.", withCluster({ "certificate-authority": "hidden" })],
+  ["sets proxy-url", withCluster({ "proxy-url": "http://hidden@127.0.0.1" })],
+  ["sets insecure-skip-tls-verify", withCluster({ "insecure-skip-tls-verify": true })],
+  ["server must be a URL that starts with https", withCluster({ server: "http://hidden@127.0.0.1" })],
+  ["client-key-data must be a PEM file", withUser({ "client-key-data": "hidden" })],
+  ["must come together", withUser({ "client-certificate-data": btoa(PEM) })],
+  ["has no credentials", withUser({ token: "" })],
+  ["current-context must name", json.replace('"current-context":"test"', '"current-context":"hidden"')],
+  ["neither YAML nor JSON", 'token: "hidden'],
+  ["not its path or Base64", btoa(json)],
+])("refuses a kubeconfig, quoting none of it: %s", (words, text) => {
+  expect(() => parseKubeconfig(text)).toThrow(Denied);
+  expect(() => parseKubeconfig(text)).toThrow(words);
+  expect(() => parseKubeconfig(text)).not.toThrow("hidden");
+});

@@ -27,6 +27,8 @@ export async function getTask(client: AlibabaClient, taskId: string): Promise<Cl
   );
   if (task === undefined) return undefined;
   const state = ENDINGS.get(task.state) ?? "running";
+  // A task gives its reason only when it ends, and until then its pool takes no undo anyway.
+  if (state === "running") return { state, failures: new Map() };
   const reason = task.error?.message ?? task.error?.code ?? `ACK's task ${taskId} failed, and gave no reason`;
   const failedIds = task.task_result.flatMap(({ data, status }) => (status === "failed" && data ? [data] : []));
   return {

@@ -1,5 +1,5 @@
 import { inParallel } from "../../../lib/core/batches.ts";
-import type { Machine, Pool } from "../../../lib/core/ports/inventory.ts";
+import type { Machine, Member, Pool } from "../../../lib/core/ports/inventory.ts";
 import { clueOf, type Target } from "../../../lib/core/records/target.ts";
 import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
 import { forgetNode } from "../../../lib/operations/nodes/managed-nodes.ts";
@@ -14,11 +14,23 @@ const MACHINE_MISSING = {
   message: "The cloud no longer shows this machine. Muster did not delete it; look in the account's audit log.",
 };
 
+/** A join that the cloud dropped by itself may have left its pool's size raised. */
+function wasDropped({ attachedAt, detachedAt, poolShortfall }: Target): boolean {
+  return attachedAt !== undefined && detachedAt === undefined && !poolShortfall;
+}
+
+/** A pool may make up its size before Muster sees it short. No resize can run beside this operation to explain that. */
+async function boughtMeanwhile({ cloud, cluster, operation }: Run): Promise<Member[]> {
+  const members = await cloud.listMembers(cluster.id);
+  return members.filter(({ isBought, createdAt = "" }) => isBought && Date.parse(createdAt) > operation.createdAt);
+}
+
 async function conclude(
   run: Run,
   target: Target,
   machine: Machine | undefined,
   pool: Pool | undefined,
+  bought: Member[],
 ): Promise<Target> {
   const { ledger, clock } = run;
   if (!machine) return ledger.strand(target, MACHINE_MISSING, undefined);
@@ -30,6 +42,11 @@ async function conclude(
     // The counts of a pool at work disagree for a while.
     if (pool.health === "busy") return ledger.note(target, { waitingOn: `the pool ${pool.name} to settle` });
     const message = `The machine has left, but the pool ${pool.name} still wants ${pool.desiredSize} nodes and has ${pool.size}, so the cloud will buy one. Lower its desired size, or accept that.`;
+    return ledger.strand(target, { code: "pool-will-buy", message }, undefined);
+  }
+  const replacement = wasDropped(target) && bought.find(({ poolId }) => poolId === target.poolId);
+  if (pool && replacement) {
+    const message = `The machine has left, but the pool ${pool.name} has since bought ${replacement.instanceId} to make up its size. Scale the pool down, or accept that.`;
     return ledger.strand(target, { code: "pool-will-buy", message }, undefined);
   }
   return ledger.settle(target, target.error ? "rolled-back" : "succeeded");
@@ -46,5 +63,8 @@ export async function concludeDepartures(run: Run, gone: Target[]): Promise<void
 
   const machines = new Map((await cloud.getMachines(gone.map(({ id }) => id))).map((machine) => [machine.id, machine]));
   const pools = new Map((await cloud.listPools(cluster.id)).map((pool) => [pool.id, pool]));
-  await inParallel(gone, (target) => conclude(run, target, machines.get(target.id), pools.get(target.poolId ?? "")));
+  const bought = gone.some(wasDropped) ? await boughtMeanwhile(run) : [];
+  await inParallel(gone, (target) =>
+    conclude(run, target, machines.get(target.id), pools.get(target.poolId ?? ""), bought),
+  );
 }

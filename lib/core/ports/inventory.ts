@@ -80,6 +80,8 @@ export interface Member {
   detachFailed: boolean;
   /** The client token of the call that attached it, where the cloud keeps one. */
   token?: string;
+  /** True only where the cloud says that the pool bought the machine itself. */
+  isBought?: boolean;
   zoneId?: string;
   roles?: string[];
   isVirtual?: boolean;

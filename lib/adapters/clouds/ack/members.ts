@@ -27,6 +27,7 @@ const NodeReply = z.object({
   node_name: looseText,
   instance_name: looseText,
   instance_role: looseText,
+  source: looseText,
   state: looseText,
   node_status: looseText,
   error_message: looseText,
@@ -93,6 +94,8 @@ function toMember(clusterId: string, instanceId: string, node: NodeReply): Membe
     canDetach: phase !== "Deleting",
     // Only the removal's task tells.
     detachFailed: false,
+    // An attached machine's source is `ess_attach`.
+    isBought: node.source === "ess",
     roles: node.instance_role ? [node.instance_role] : undefined,
     imageId: node.image_id,
     createdAt: node.creation_time,

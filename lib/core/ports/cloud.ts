@@ -21,6 +21,8 @@ export interface JoinCandidate {
 export interface Verdict {
   refusal?: Failure;
   warnings: string[];
+  /** From `checkPool`: this pool's own disk layout can format a joining machine's data disks. */
+  erasesDataDisks?: boolean;
 }
 
 export interface AttachOrder {

@@ -15,11 +15,13 @@ import { checkAttachable, checkEligible, MACHINE_NOT_FOUND } from "./machine-che
 
 const UNDO_WARNING = "An undo takes the machine out of the pool again. It does not bring back what was on a disk.";
 
-export function erasuresOfJoin({ cloud: { traits }, settings }: Destination): Erasure[] {
-  const { containerStoragePath: device } = settings;
+export function erasuresOfJoin(destination: Destination): Erasure[] {
+  const { traits } = destination.cloud;
+  const { containerStoragePath: device } = destination.settings;
+  const erasesData = device !== undefined || destination.cloud.checkPool(destination).erasesDataDisks;
   return [
     ...traits.attachErases.map((disk): Erasure => ({ disk, when: "attach" })),
-    ...(device === undefined ? [] : [{ disk: "data", device, when: "attach" } as const]),
+    ...(erasesData ? [{ disk: "data", device, when: "attach" } as const] : []),
     ...traits.detachErases.map((disk): Erasure => ({ disk, when: "undo" })),
   ];
 }

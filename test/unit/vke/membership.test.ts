@@ -100,12 +100,12 @@ it("knows a machine's Node by its node id or provider id, never by its name", as
 });
 
 describe("checks before a join", () => {
-  async function check({ poolSpec = {}, machineSpec = {}, fields = {}, poolName = "target" }) {
+  async function check({ poolSpec = {}, machineSpec = {}, poolName = "target" }) {
     const { simulator, cloud, cluster, pool, settings, addMachines } = setUp();
     simulator.addPool("vke-demo", { name: "target", ...poolSpec });
     const [machine = expect.unreachable()] = await cloud.getMachines(addMachines(machineSpec));
     const cloudCluster = (await cloud.getCluster("vke-demo")) ?? expect.unreachable();
-    const candidate = { cluster, cloudCluster, pool: await pool(poolName), settings: settings(fields) };
+    const candidate = { cluster, cloudCluster, pool: await pool(poolName), settings: settings() };
     return {
       cloud,
       candidate,
@@ -116,8 +116,6 @@ describe("checks before a join", () => {
   it.each([
     [{}, undefined],
     [{ poolSpec: { autoscaling: { enabled: true } } }, "pool-autoscaling"],
-    [{ poolSpec: { dataDisks: [{}] } }, "pool-formats-data-disks"],
-    [{ poolSpec: { dataDisks: [{}] }, fields: { confirmDataDiskWipe: true } }, undefined],
     [{ machineSpec: { project: "other" } }, "wrong-project"],
     [{ machineSpec: { extraNics: 1 } }, "extra-network-interface"],
     [{ machineSpec: { extraNics: 1, project: "other" }, poolName: DEFAULT_POOL }, undefined],

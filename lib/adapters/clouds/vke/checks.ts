@@ -15,7 +15,7 @@ function checkMissingPool({ cluster }: JoinCandidate): Verdict {
 }
 
 export function checkPool(candidate: JoinCandidate): Verdict {
-  const { pool, settings } = candidate;
+  const { pool } = candidate;
   if (pool === undefined) return checkMissingPool(candidate);
   if (pool.autoscaling) {
     return refuse(
@@ -23,14 +23,11 @@ export function checkPool(candidate: JoinCandidate): Verdict {
       `VKE adds no existing machine to ${pool.name} while its autoscaling is on. Turn that off, or name another pool`,
     );
   }
-  if (pool.details.usesDataDisks === "true" && !settings.confirmDataDiskWipe) {
-    return refuse(
-      "pool-formats-data-disks",
-      `${pool.name} mounts its nodes' data disks, which can format them. Set confirmDataDiskWipe to accept that`,
-    );
-  }
-  const { trouble } = pool.details;
-  return { warnings: trouble ? [`The pool ${pool.name} takes nodes, but ${trouble}`] : [] };
+  const { trouble, usesDataDisks } = pool.details;
+  return {
+    warnings: trouble ? [`The pool ${pool.name} takes nodes, but ${trouble}`] : [],
+    erasesDataDisks: usesDataDisks === "true",
+  };
 }
 
 /** Only a custom pool asks more of a machine. ECS does not show scaling groups, so those are left to the attach. */

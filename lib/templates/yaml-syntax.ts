@@ -1,0 +1,55 @@
+import { Composer, type CST, type ErrorCode, isScalar, Lexer, type ParsedNode, Parser } from "yaml";
+import { MAX_DOCUMENT_BYTES } from "../core/input/document.ts";
+import type { Report } from "./report.ts";
+import { MAX_DEPTH } from "./values.ts";
+
+const MAX_TOKENS = 400_000;
+const MAX_SYNTAX_FAULTS = 10;
+
+export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
+
+// The parser's own messages can quote the text, which may be a password.
+const NEEDS_QUOTES = "is not valid YAML or JSON; check the indentation, and put text with special characters in quotes";
+const SYNTAX_FAULTS: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: "has an unknown escape; double the backslash, or use single quotes",
+  BAD_INDENT: "is indented differently from its neighbours, or follows a bracket that is not closed",
+  BLOCK_AS_IMPLICIT_KEY: 'has a second ": " on its line, or a wrong indentation; put text that holds ": " in quotes',
+  MISSING_CHAR: "lacks a colon, a comma, a space, or a closing quote or bracket",
+  MULTILINE_IMPLICIT_KEY: "is a key that runs over several lines; is a colon, or the space after one, missing?",
+  TAB_AS_INDENT: "is indented with a tab; use spaces",
+};
+
+/** Feeds the parser a piece at a time, to stop at a limit before the whole file has been paid for. */
+function* tokensOf(text: string, report: Report): Generator<CST.Token> {
+  const parser = new Parser(report.lines.addNewLine);
+  let count = 0;
+  report.lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (lexeme.trim() !== "") count += 1;
+    // The stack also holds the document and the scalar in hand.
+    if (parser.stack.length > MAX_DEPTH + 2) report.stop({ path: "", offset: parser.offset }, TOO_DEEP);
+    if (count > MAX_TOKENS) report.stop({ path: "" }, `it holds more than ${MAX_TOKENS} words and marks`);
+  }
+  yield* parser.end();
+}
+
+/** The one document of a YAML or JSON text, with every scalar as text. */
+export function parseYaml(written: string, report: Report): ParsedNode {
+  if (Buffer.byteLength(written) > MAX_DOCUMENT_BYTES) report.stop({ path: "" }, "it is larger than 1 MiB");
+  const text = written.replace(/^\uFEFF/, "").replaceAll(/\r\n?/g, "\n");
+  // Repeated keys are found later: the library's check takes quadratic time.
+  const composer = new Composer({ schema: "failsafe", uniqueKeys: false, prettyErrors: false });
+  const documents = [...composer.compose(tokensOf(text, report))];
+
+  for (const { pos, code } of documents.flatMap(({ errors }) => errors).slice(0, MAX_SYNTAX_FAULTS)) {
+    report.fault({ path: "", offset: pos[0] }, SYNTAX_FAULTS[code] ?? NEEDS_QUOTES);
+  }
+  report.throwFaults();
+
+  const [root, second] = documents.flatMap(({ contents }) =>
+    contents === null || (isScalar(contents) && contents.source === "") ? [] : contents,
+  );
+  if (second) report.stop({ path: "", offset: second.range[0] }, "starts a second document; keep one to a file");
+  return root ?? report.stop({ path: "" }, "it is empty");
+}

@@ -39,7 +39,10 @@ function dueForAsking(run: Run): Target[] {
 /** Locks new members against scale-in, where the cloud needs that. It may refuse while they install, or be busy. */
 async function protect(run: Run, asked: Target[], members: Map<string, Member>): Promise<void> {
   const { cloud, cluster, ledger } = run;
-  const exposed = asked.filter(({ id, attachedAt, isProtected }) => attachedAt && !isProtected && members.has(id));
+  const listed = asked.filter(({ id, attachedAt, isProtected }) => attachedAt && !isProtected && members.has(id));
+  // A batch is refused whole, so those that wait only for the lock do not share one with those that still install.
+  const running = listed.filter(({ id }) => members.get(id)?.phase === "Running");
+  const exposed = running.length > 0 ? running : listed;
   if (!cloud.protect || exposed.length === 0) return;
   try {
     await cloud.protect(

@@ -11,9 +11,9 @@ export async function authenticate({ config, clock }: Dependencies, authorizatio
   const hash = secretHash(presented);
   const token = config.tokens.find((known) => known.hash === hash);
   if (!token) throw new Problem(401, "unauthenticated", "That token is not in Muster's config.");
-  const { name, role, clusters, expiresAt } = token;
+  const { name, role, clusters, person, expiresAt } = token;
   if (expiresAt !== undefined && clock.hasPassed(Date.parse(expiresAt))) {
     throw new Problem(401, "token-expired", `The token ${name} expired on ${expiresAt}.`);
   }
-  return { name, role, clusters };
+  return { name, role, clusters, person };
 }

@@ -1,6 +1,7 @@
 import { inParallel } from "../../lib/core/batches.ts";
 import { Refusal } from "../../lib/core/errors.ts";
 import type { Target } from "../../lib/core/records/target.ts";
+import { requireApproved } from "../../lib/operations/approvals/extent.ts";
 import { lockInstance } from "../../lib/operations/instance-locks.ts";
 import type { AssessedTarget, Selection } from "../../lib/operations/kind-rules.ts";
 import { rulesOf } from "../../lib/operations/kinds.ts";
@@ -59,9 +60,12 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
 
   const assessment = await selection.assess();
   const { targets, planDigest } = review(operation.request, assessment, refusalsById(wanted, locks));
-  if (isFirstAttempt && (operation.request.planDigest ?? planDigest) !== planDigest) {
+  // Pods come and go while an approval is awaited, so what was approved then stands in for the plan.
+  const promised = operation.approval?.extent ? undefined : operation.request.planDigest;
+  if (isFirstAttempt && (promised ?? planDigest) !== planDigest) {
     throw new Refusal(PLAN_CHANGED.code, PLAN_CHANGED.message);
   }
+  requireApproved(deps.config, operation, { ...assessment, targets: targets.map(({ plan }) => plan) });
   const assessed = new Map(targets.map((target) => [target.plan.id, target]));
   await inParallel(ledger.pending("validating"), (target) => begin(run, target, assessed.get(target.id)));
   const { pool, warnings } = assessment;

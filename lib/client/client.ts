@@ -70,6 +70,17 @@ export class MusterClient {
     return this.act(id, "cancel", options);
   }
 
+  /** Lets somebody else's operation run. */
+  approve(id: string, options?: CallOptions): Promise<OperationView> {
+    return this.act(id, "approve", options);
+  }
+
+  /** Turns down an operation that awaits approval. */
+  async reject(id: string, body: { reason?: string } = {}, options?: CallOptions): Promise<OperationView> {
+    const path = route`/v1/operations/${id}/reject`;
+    return this.connection.call(OperationView, { method: "POST", path, body, ...options });
+  }
+
   /** Reopens the operation to clear its leftovers. */
   cleanup(id: string, options?: CallOptions): Promise<OperationView> {
     return this.act(id, "cleanup", options);

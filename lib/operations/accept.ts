@@ -1,11 +1,13 @@
-import type { Actor } from "../core/config/tokens.ts";
+import { type Actor, signatureOf } from "../core/config/tokens.ts";
 import { Conflict, Problem } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { Grant } from "../core/records/approval.ts";
 import { type Operation, type OperationRecord, operationKey, operations } from "../core/records/operation.ts";
 import type { Request } from "../core/requests/request.ts";
 import type { Source } from "../core/views/operation.ts";
 import { authorize, requireRole } from "./access.ts";
+import { approvalToAskFor, mayNeedApproval } from "./approvals/ask.ts";
 import { announce, withStatus } from "./events.ts";
 import { startExecution } from "./executions.ts";
 import { PLAN_CHANGED, planRequest } from "./plan.ts";
@@ -18,9 +20,14 @@ export interface Submission {
   /** Without one, every submission is a new operation. */
   idempotencyKey?: string;
   retryOf?: string;
+  /** The approval that was given beforehand, as it is to a schedule. No rule then holds the operation up. */
+  grant?: Grant;
 }
 
-type Heading = Pick<OperationRecord, "id" | "request" | "actor" | "source" | "clusters" | "ancestors" | "retryOf">;
+type Heading = Pick<
+  OperationRecord,
+  "id" | "request" | "actor" | "source" | "clusters" | "ancestors" | "retryOf" | "approval"
+>;
 
 export function operationIdOf(...parts: string[]): string {
   return `op-${digest(parts).slice(0, 20)}`;
@@ -39,14 +46,18 @@ export function newOperation(deps: Dependencies, heading: Heading): OperationRec
     work: { turn: 0, stage: "new", warnings: [] },
     events: [],
   };
-  const { actor, source } = heading;
-  return withStatus(deps, operation, "running", { message: `Requested by ${actor.name}`, actor: actor.name, source });
+  const { actor, source, approval } = heading;
+  const grant = approval?.grant;
+  const message = `Requested by ${signatureOf(actor)}${grant ? `, and approved beforehand by ${grant.by}` : ""}`;
+  const status = approval && !grant ? "awaiting-approval" : "running";
+  return withStatus(deps, operation, status, { message, actor: actor.name, source });
 }
 
 /** Accepting is this one conditional put. Returns the operation that has the id, be it this one or an earlier. */
 export async function recordAndStart(deps: Dependencies, record: OperationRecord): Promise<Operation> {
   const created = await deps.store.create(operations, record);
-  if (created) await Promise.all([startExecution(deps, created), announce(deps, created)]);
+  if (created)
+    await Promise.all([created.status === "running" && startExecution(deps, created), announce(deps, created)]);
   const operation = created ?? (await deps.store.get(operations, operationKey(record.id)));
   if (!operation) throw new Conflict(`The operation ${record.id} expired while it was being repeated`);
   return operation;
@@ -58,16 +69,20 @@ function requireSameRequest(operation: Operation, record: OperationRecord): Oper
   throw new Problem(409, "idempotency-key-reused", message);
 }
 
-/** What every trigger does with a request. It calls a cloud only to check a `planDigest`. */
+/** What every trigger does with a request. It calls a cloud only to check a `planDigest` or an approval rule. */
 export async function acceptRequest(deps: Dependencies, submission: Submission): Promise<Operation> {
-  const { request, actor, source, idempotencyKey = deps.newId(), retryOf } = submission;
+  const { request, actor, source, idempotencyKey = deps.newId(), retryOf, grant } = submission;
   requireRole(actor, "operator", "Starting an operation");
   const clusters = await authorize(deps, actor, request);
   const scripts = sealScripts(request);
   const id = operationIdOf(actor.name, idempotencyKey);
-  const record = newOperation(deps, { id, request: scripts.sealed, actor, source, clusters, ancestors: [], retryOf });
+  const heading = { id, request: scripts.sealed, actor, source, clusters, ancestors: [], retryOf };
+  const needsPlan = request.planDigest !== undefined || (!grant && mayNeedApproval(deps, heading));
+  const plan = needsPlan ? await planRequest(deps, actor, request) : undefined;
+  const approval = grant ? { grant } : plan && approvalToAskFor(deps, heading, plan);
+  const record = newOperation(deps, { ...heading, approval });
 
-  if (request.planDigest !== undefined && (await planRequest(deps, actor, request)).planDigest !== request.planDigest) {
+  if (request.planDigest !== undefined && plan?.planDigest !== request.planDigest) {
     // A repeat finds the plan changed by its own first submission.
     const earlier = await deps.store.get(operations, operationKey(id));
     if (earlier) return requireSameRequest(earlier, record);

@@ -1,9 +1,10 @@
-import type { Actor } from "../core/config/tokens.ts";
+import { type Actor, signatureOf } from "../core/config/tokens.ts";
 import { Problem } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Operation, OperationEvent } from "../core/records/operation.ts";
 import { hasEnded, type Source } from "../core/views/operation.ts";
 import { requireRole } from "./access.ts";
+import { turnDown } from "./approvals/turn-down.ts";
 import { changeOperation, readOperation } from "./records.ts";
 
 export interface Command {
@@ -21,7 +22,7 @@ export function requestCancel(
   const event: OperationEvent = {
     at: deps.clock.now(),
     type: "cancel-requested",
-    message: `Cancel requested by ${by.actor.name}`,
+    message: `Cancel requested by ${signatureOf(by.actor)}`,
     actor: by.actor.name,
     source: by.source,
   };
@@ -46,7 +47,11 @@ export async function readForCommand(
 }
 
 export async function cancelOperation(deps: Dependencies, command: Command): Promise<Operation> {
-  const operation = await requestCancel(deps, await readForCommand(deps, command, "Cancelling"), command);
+  const { actor, source } = command;
+  const found = await readForCommand(deps, command, "Cancelling");
+  const error = { code: "cancelled", message: `Cancelled by ${signatureOf(actor)} before it was approved` };
+  const current = await turnDown(deps, found, "cancelled", error, { actor: actor.name, source });
+  const operation = await requestCancel(deps, current, command);
   if (operation.cancelRequested) return operation;
   throw new Problem(409, "already-ended", `${operation.id} has already ended: ${operation.status}.`);
 }

@@ -16,6 +16,8 @@ export interface AssessedTarget {
 
 export interface Assessment {
   targets: AssessedTarget[];
+  /** Machines beside the targets that have no id yet. They count towards an approval rule's number of nodes. */
+  unnamedCount?: number;
   warnings: string[];
   /** The pool that machines would join, if it exists. */
   pool?: Pool;

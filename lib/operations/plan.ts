@@ -5,6 +5,7 @@ import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Request } from "../core/requests/request.ts";
 import type { Plan } from "../core/views/plan.ts";
 import { authorize } from "./access.ts";
+import { approvalToAskFor } from "./approvals/ask.ts";
 import { peekLock } from "./instance-locks.ts";
 import { refusedTarget } from "./kind-rules.ts";
 import { rulesOf } from "./kinds.ts";
@@ -23,23 +24,28 @@ export function lastingFailure(error: unknown): Failure | undefined {
   return undefined;
 }
 
-/** What the request would do now. Changes nothing and takes no lock. */
-export async function planRequest(deps: Dependencies, actor: Actor, request: Request): Promise<Plan> {
-  const [cluster] = await authorize(deps, actor, request);
+async function planWork(deps: Dependencies, request: Request): Promise<Omit<Plan, "kind" | "approvalRequired">> {
   const rules = rulesOf(request);
-  const heading = { kind: request.kind, cluster: cluster?.name, approvalRequired: false };
   try {
     const selection = await rules.select(deps, request);
     const locks = await inParallel(selection.instanceIds, (id) => peekLock(deps, selection.cluster, id));
     const assessment = await selection.assess();
     const { targets, consents, planDigest } = review(request, assessment, refusalsById(selection.instanceIds, locks));
-    const { destination, warnings } = assessment;
-    return { ...heading, pool: destination, targets: targets.map(({ plan }) => plan), warnings, consents, planDigest };
+    const { destination: pool, unnamedCount, warnings } = assessment;
+    return { pool, targets: targets.map(({ plan }) => plan), unnamedCount, warnings, consents, planDigest };
   } catch (thrown) {
     const error = lastingFailure(thrown);
     if (!error) throw thrown;
     const refused = rules.named(request).map((id) => refusedTarget(id, error));
     const planDigest = planDigestOf(request.kind, undefined, refused);
-    return { ...heading, targets: refused.map(({ plan }) => plan), error, warnings: [], consents: [], planDigest };
+    return { targets: refused.map(({ plan }) => plan), error, warnings: [], consents: [], planDigest };
   }
+}
+
+/** What the request would do now. Changes nothing and takes no lock. */
+export async function planRequest(deps: Dependencies, actor: Actor, request: Request): Promise<Plan> {
+  const clusters = await authorize(deps, actor, request);
+  const work = await planWork(deps, request);
+  const approvalRequired = approvalToAskFor(deps, { request, clusters, actor }, work) !== undefined;
+  return { kind: request.kind, cluster: clusters[0]?.name, ...work, approvalRequired };
 }

@@ -3,11 +3,29 @@ import type { Store } from "../core/ports/store.ts";
 import type { OperationRecord } from "../core/records/operation.ts";
 import { type TargetRecord, targets } from "../core/records/target.ts";
 import type { EventView } from "../core/views/events.ts";
-import { hasEnded, type OperationSummary, type OperationView, type TargetView } from "../core/views/operation.ts";
+import {
+  type ApprovalView,
+  hasEnded,
+  type OperationSummary,
+  type OperationView,
+  type TargetView,
+} from "../core/views/operation.ts";
 import { rulesOf } from "./kinds.ts";
 
 function optionalTime(moment: number | undefined): string | undefined {
   return moment === undefined ? undefined : isoTime(moment);
+}
+
+function approvalView({ approval, status }: OperationRecord): ApprovalView | undefined {
+  if (!approval) return undefined;
+  const { extent, expiresAt, grant } = approval;
+  return {
+    nodeCount: extent?.nodeCount,
+    erases: [...new Set(extent?.machines.flatMap(([, disks]) => disks))],
+    expiresAt: status === "awaiting-approval" ? optionalTime(expiresAt) : undefined,
+    approvedBy: grant?.by,
+    approvedAt: optionalTime(grant?.at),
+  };
 }
 
 export function summaryOf(operation: OperationRecord): OperationSummary {
@@ -24,6 +42,7 @@ export function summaryOf(operation: OperationRecord): OperationSummary {
     endedAt: optionalTime(operation.endedAt),
     retryOf,
     parentId: operation.ancestors.at(-1),
+    approval: approvalView(operation),
     cancelRequested: operation.cancelRequested || undefined,
     waitingOn: hasEnded(status) ? undefined : work.waitingOn,
     error: work.error,
@@ -49,13 +68,21 @@ function targetView(target: TargetRecord): TargetView {
   };
 }
 
-/** Targets come in the request's order. Until the first step has recorded them, those that it names stand in. */
+/** Until the first step has recorded the targets, those that await approval or that the request names stand in. */
+function expectedTargets({ request, approval, status, work, endedAt }: OperationRecord): TargetView[] {
+  const ids = approval?.extent?.machines.map(([id]) => id) ?? rulesOf(request).named(request);
+  const each = (view: Omit<TargetView, "id" | "timeline">): TargetView[] =>
+    ids.map((id) => ({ id, ...view, timeline: [] }));
+  if (status === "running") return each({ outcome: "pending", phase: "validating" });
+  if (status === "awaiting-approval") return each({ outcome: "pending", phase: "validating", waitingOn: "approval" });
+  const neverRan = approval !== undefined && approval.grant === undefined;
+  return neverRan ? each({ outcome: "refused", error: work.error, endedAt: optionalTime(endedAt) }) : [];
+}
+
+/** Targets come in the request's order. */
 export function viewOf(operation: OperationRecord, recorded: TargetRecord[]): OperationView {
+  if (recorded.length === 0) return { ...summaryOf(operation), targets: expectedTargets(operation) };
   const named = rulesOf(operation.request).named(operation.request);
-  if (recorded.length === 0 && !hasEnded(operation.status)) {
-    const expected = named.map((id): TargetView => ({ id, outcome: "pending", phase: "validating", timeline: [] }));
-    return { ...summaryOf(operation), targets: expected };
-  }
   const places = new Map(named.map((id, place) => [id, place]));
   const placeOf = ({ id }: TargetRecord): number => places.get(id) ?? named.length;
   return { ...summaryOf(operation), targets: recorded.toSorted((a, b) => placeOf(a) - placeOf(b)).map(targetView) };

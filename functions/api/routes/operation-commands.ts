@@ -1,7 +1,9 @@
 import { parseInput } from "../../../lib/core/input/parse.ts";
+import { Rejection } from "../../../lib/core/requests/rejection.ts";
 import { RetryRequest } from "../../../lib/core/requests/retry.ts";
 import { OperationView } from "../../../lib/core/views/operation.ts";
 import { Plan } from "../../../lib/core/views/plan.ts";
+import { approveOperation, rejectOperation } from "../../../lib/operations/approvals/decide.ts";
 import { type Command, cancelOperation } from "../../../lib/operations/cancel.ts";
 import { cleanUpOperation } from "../../../lib/operations/cleanup.ts";
 import { planRequest } from "../../../lib/operations/plan.ts";
@@ -21,6 +23,24 @@ async function retryOf({ body }: Call<unknown>): Promise<RetryRequest> {
 }
 
 export const operationCommandRoutes: Route[] = [
+  route({
+    ...action,
+    path: "/v1/operations/{id}/approve",
+    operationId: "approveOperation",
+    summary: "Let somebody else's operation run",
+    handle: async (call) => loadView(call.deps.store, await approveOperation(call.deps, commandOf(call))),
+  }),
+  route({
+    ...action,
+    path: "/v1/operations/{id}/reject",
+    operationId: "rejectOperation",
+    summary: "Turn down an operation that awaits approval",
+    body: Rejection,
+    async handle(call) {
+      const rejection = parseInput(Rejection, await call.body(), "The request");
+      return loadView(call.deps.store, await rejectOperation(call.deps, { ...commandOf(call), ...rejection }));
+    },
+  }),
   route({
     ...action,
     path: "/v1/operations/{id}/cancel",

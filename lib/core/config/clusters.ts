@@ -32,6 +32,7 @@ export const ClusterConfig = fields({
     .default({})
     .describe("How people log in to a reinstalled machine."),
   os: name.optional().describe("CCE only: the operating system for machines that join the default pool."),
+  channel: configName.optional().describe("The chat channel that hears of approvals, failures and scheduled firings."),
   kubernetes: fields({
     endpoint: oneOf("public", "private").default("public"),
     kubeconfigSecret: secretName.optional().describe("Used in place of a kubeconfig from the cloud."),

@@ -3,6 +3,8 @@ import { anyCase, knownFields, wholeNumber } from "../input/fields.ts";
 import { didYouMean } from "../input/nearest.ts";
 import { parseInput } from "../input/parse.ts";
 import { AccountConfig, configName } from "./accounts.ts";
+import { ApprovalRule } from "./approvals.ts";
+import { ChatConfig } from "./chat.ts";
 import { ClusterConfig } from "./clusters.ts";
 import { ALL_CLUSTERS, TokenConfig } from "./tokens.ts";
 import { WebhookConfig } from "./webhooks.ts";
@@ -12,6 +14,8 @@ const sections = knownFields({
   clusters: z.record(configName, ClusterConfig).default({}),
   tokens: z.array(TokenConfig).default([]),
   webhooks: z.array(WebhookConfig).max(20, "must have at most 20 entries").default([]),
+  approvals: z.array(ApprovalRule).max(100, "must have at most 100 entries").default([]),
+  chat: ChatConfig.prefault({}),
   retentionDays: wholeNumber(1, 3650).default(90).describe("How long a finished operation is kept."),
 });
 
@@ -40,16 +44,52 @@ function checkTokens({ tokens }: Sections, report: Report): void {
   }
 }
 
-function checkWebhooks({ webhooks, clusters }: Sections, report: Report): void {
+function reportUnknownClusters(
+  clusters: Sections["clusters"],
+  list: string[],
+  report: (message: string) => void,
+): void {
   const known = [ALL_CLUSTERS, ...Object.entries(clusters).flatMap(([name, { id }]) => [name, id])];
+  for (const cluster of list.filter((written) => !known.includes(written))) {
+    report(`${cluster} is not under clusters${didYouMean(cluster, known)}`);
+  }
+}
+
+function checkWebhooks({ webhooks, clusters }: Sections, report: Report): void {
   webhooks.forEach((webhook, index) => {
     if (webhooks.findIndex(({ name }) => name === webhook.name) !== index) {
       report(["webhooks", index, "name"], "is already used by another webhook");
     }
-    for (const cluster of webhook.clusters.filter((written) => !known.includes(written))) {
-      report(["webhooks", index, "clusters"], `${cluster} is not under clusters${didYouMean(cluster, known)}`);
+    reportUnknownClusters(clusters, webhook.clusters, (message) => report(["webhooks", index, "clusters"], message));
+  });
+}
+
+/** A misspelt name here would leave a cluster unguarded, or a request that nobody can approve. */
+function checkApprovals({ approvals, clusters, tokens, chat }: Sections, report: Report): void {
+  const people = [...tokens, ...chat.users].flatMap(({ name, person }) => (person ? [name, person] : [name]));
+  approvals.forEach((rule, index) => {
+    reportUnknownClusters(clusters, rule.clusters, (message) => report(["approvals", index, "clusters"], message));
+    for (const name of rule.approvers?.filter((written) => !people.includes(written)) ?? []) {
+      report(["approvals", index, "approvers"], `${name} is no token, chat user or person${didYouMean(name, people)}`);
     }
   });
+}
+
+function checkChannels({ clusters, chat }: Sections, report: Report): void {
+  const names = Object.keys(chat.channels);
+  for (const [name, { id, channel: written }] of Object.entries(clusters)) {
+    if (written === undefined) continue;
+    const complain = (message: string): void => report(["clusters", name, "channel"], message);
+    const channel = names.includes(written) ? chat.channels[written] : undefined;
+    if (!channel) complain(`is not under chat.channels${didYouMean(written, names)}`);
+    else if (![ALL_CLUSTERS, name, id].some((reference) => channel.clusters.includes(reference))) {
+      complain(`is limited to other clusters; add ${name} to chat.channels.${written}.clusters`);
+    } else if (channel.platform === "slack" && chat.slack && !chat.slack.botTokenSecret) {
+      complain("is on Slack, where posting takes chat.slack.botTokenSecret");
+    } else if (channel.platform === "dingtalk" && !channel.robot) {
+      complain(`is on DingTalk, where posting takes chat.channels.${written}.robot`);
+    }
+  }
 }
 
 export const Config = anyCase(
@@ -58,6 +98,8 @@ export const Config = anyCase(
     checkClusters(config, report);
     checkTokens(config, report);
     checkWebhooks(config, report);
+    checkApprovals(config, report);
+    checkChannels(config, report);
   }),
 );
 export type Config = z.infer<typeof Config>;

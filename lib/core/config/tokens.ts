@@ -10,8 +10,13 @@ export type Role = z.infer<typeof Role>;
 export const ALL_CLUSTERS = "all";
 export const clusterList = pastedList(name, 1000).describe(`Cluster names or ids, or "${ALL_CLUSTERS}".`);
 
+export const person = name
+  .optional()
+  .describe("Tokens and chat users with the same person, or the same name, cannot approve each other's requests.");
+
 export const TokenConfig = fields({
   name: configName,
+  person,
   hash: z.string().regex(SECRET_HASH, "must be the hash that `muster token create` printed, not the token"),
   role: Role,
   clusters: clusterList,
@@ -25,5 +30,20 @@ export const TokenConfig = fields({
 export type TokenConfig = z.infer<typeof TokenConfig>;
 
 /** Whoever asks for something, by any route. */
-export const Actor = z.object({ name: z.string(), role: z.enum(ROLES), clusters: z.array(z.string()) });
+export const Actor = z.object({
+  name: z.string(),
+  role: z.enum(ROLES),
+  clusters: z.array(z.string()),
+  /** The human behind this identity, who may have others. */
+  person: z.string().optional(),
+  /** Where they spoke, such as "Slack channel C123". */
+  via: z.string().optional(),
+  /** What they said could have been forged, so their word alone wipes or removes nothing. */
+  isWeaklyAuthenticated: z.boolean().optional(),
+});
 export type Actor = z.infer<typeof Actor>;
+
+/** How an event names who did something, and from where. */
+export function signatureOf({ name, via }: Actor): string {
+  return via === undefined ? name : `${name} from ${via}`;
+}

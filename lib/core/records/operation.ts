@@ -6,6 +6,7 @@ import type { Collection, Key, Stored } from "../ports/store.ts";
 import { Request } from "../requests/request.ts";
 import { EventType } from "../views/events.ts";
 import { hasEnded, Outcome, Source, Status } from "../views/operation.ts";
+import { Approval } from "./approval.ts";
 import { PoolLock } from "./locks.ts";
 import { PoolSnapshot } from "./pool-snapshot.ts";
 
@@ -68,6 +69,7 @@ const OperationRecord = z.object({
   /** The operations that this one does part of the work of, outermost first. */
   ancestors: z.array(z.string()),
   retryOf: z.string().optional(),
+  approval: Approval.optional(),
   status: Status,
   createdAt: z.number(),
   endedAt: z.number().optional(),

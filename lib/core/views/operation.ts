@@ -76,6 +76,17 @@ export const TargetView = z
   .meta({ id: "Target" });
 export type TargetView = z.infer<typeof TargetView>;
 
+export const ApprovalView = z
+  .object({
+    nodeCount: z.int().optional().describe("How many nodes the request came to when it was made."),
+    erases: z.array(z.enum(["system", "data"])).describe("The kinds of disk that it may erase."),
+    expiresAt: z.iso.datetime().optional().describe("While it waits."),
+    approvedBy: z.string().optional(),
+    approvedAt: z.iso.datetime().optional(),
+  })
+  .meta({ id: "Approval" });
+export type ApprovalView = z.infer<typeof ApprovalView>;
+
 export const OperationSummary = z
   .object({
     id: z.string(),
@@ -89,6 +100,7 @@ export const OperationSummary = z
     endedAt: z.iso.datetime().optional(),
     retryOf: z.string().optional(),
     parentId: z.string().optional(),
+    approval: ApprovalView.optional().describe("If it takes, or took, a second person."),
     cancelRequested: z.boolean().optional(),
     waitingOn: z.string().optional().describe("What holds up the whole operation, such as an outage."),
     error: Failure.optional().describe("Why the request as a whole was refused or given up."),

@@ -33,6 +33,10 @@ export const Plan = z
     cluster: z.string().optional(),
     pool: z.object({ id: z.string().optional(), name: z.string() }).optional(),
     targets: z.array(PlannedTarget),
+    unnamedCount: z
+      .int()
+      .optional()
+      .describe("Machines beside the targets that have no id yet, as they would be bought."),
     error: Failure.optional().describe("Why the request as a whole would be refused."),
     warnings: z.array(z.string()),
     consents: z.array(z.enum(["confirmDiskWipe", "confirmDataDiskWipe"])).describe("The consents that it takes."),

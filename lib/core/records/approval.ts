@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { Source } from "../views/operation.ts";
+import { Erasure } from "../views/plan.ts";
+
+/** What a request came to when it was made. An approval covers this much and no more. */
+export const Extent = z.object({
+  nodeCount: z.int(),
+  /** Each machine, with the disks of it that would be erased. */
+  machines: z.array(z.tuple([z.string(), z.array(Erasure.shape.disk)])),
+  removesNodes: z.boolean(),
+});
+export type Extent = z.infer<typeof Extent>;
+
+export const Grant = z.object({ by: z.string(), at: z.number(), source: Source });
+export type Grant = z.infer<typeof Grant>;
+
+export const Approval = z.object({
+  /** Both are absent where the approval was given beforehand, as it is to a schedule. */
+  extent: Extent.optional(),
+  expiresAt: z.number().optional(),
+  grant: Grant.optional(),
+});
+export type Approval = z.infer<typeof Approval>;
+
+export function isDestructive({ machines, removesNodes }: Extent): boolean {
+  return removesNodes || machines.some(([, disks]) => disks.length > 0);
+}

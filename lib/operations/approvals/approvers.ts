@@ -1,0 +1,30 @@
+import type { ApprovalRule } from "../../core/config/approvals.ts";
+import type { Config } from "../../core/config/config.ts";
+import type { Actor } from "../../core/config/tokens.ts";
+import { Problem } from "../../core/errors.ts";
+import { requireRole } from "../access.ts";
+
+/** Every name that the actor goes by: those it was recorded with, and whom the config says it is today. */
+function namesOf({ tokens, chat }: Config, { name, person }: Actor): string[] {
+  const today = [...tokens, ...chat.users].filter((identity) => identity.name === name);
+  return [name, person, ...today.map((identity) => identity.person)].flatMap((each) => each?.toLowerCase() ?? []);
+}
+
+export function isSamePerson(config: Config, one: Actor, other: Actor): boolean {
+  const names = namesOf(config, one);
+  return namesOf(config, other).some((name) => names.includes(name));
+}
+
+/** Throws unless `approver` is a second person whom every one of the rules accepts. */
+export function requireApprover(config: Config, rules: ApprovalRule[], requester: Actor, approver: Actor): void {
+  requireRole(approver, "operator", "Approving");
+  if (isSamePerson(config, requester, approver)) {
+    throw new Problem(403, "own-request", "Nobody approves their own request. Ask a second person.");
+  }
+  for (const { role, approvers } of rules) {
+    requireRole(approver, role, "Approving this");
+    if (approvers && !approvers.some((name) => name === approver.name || name === approver.person)) {
+      throw new Problem(403, "forbidden", `Only ${approvers.join(", ")} may approve this.`);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { rulesCovering } from "../../core/config/approvals.ts";
+import type { Config } from "../../core/config/config.ts";
+import { Refusal } from "../../core/errors.ts";
+import type { Extent } from "../../core/records/approval.ts";
+import type { OperationRecord } from "../../core/records/operation.ts";
+import type { Plan } from "../../core/views/plan.ts";
+
+export type PlannedWork = Pick<Plan, "targets" | "unnamedCount">;
+
+/** A refused target counts too: what stands in its way may be gone by the time the work begins. */
+export function extentOf({ targets, unnamedCount = 0 }: PlannedWork): Extent {
+  return {
+    nodeCount: targets.filter(({ action }) => action !== "none").length + unnamedCount,
+    machines: targets.map(({ id, erases }) => [id, [...new Set(erases.map(({ disk }) => disk))]]),
+    removesNodes: targets.some(({ action }) => action === "remove" || action === "move"),
+  };
+}
+
+function excessOver(approved: Extent, work: PlannedWork): string | undefined {
+  const now = extentOf(work);
+  if (now.nodeCount > approved.nodeCount) return `it now comes to ${now.nodeCount} nodes, not ${approved.nodeCount}`;
+  if (now.removesNodes && !approved.removesNodes) return "it would now remove nodes";
+  const machines = new Map(approved.machines);
+  for (const { id, erases } of work.targets.filter(({ action }) => action !== "none" && action !== "refuse")) {
+    const disks = machines.get(id);
+    if (!disks) return `it would now touch ${id}`;
+    const erasure = erases.find(({ disk }) => !disks.includes(disk));
+    if (erasure) return `it would now erase the ${erasure.disk} disk of ${id}`;
+  }
+  return undefined;
+}
+
+/**
+ * A selector or a size may come to more when the work begins than when it was asked for. Throws `Refusal` if that is
+ * more than was approved, or enough to need an approval that nobody was asked for.
+ */
+export function requireApproved(config: Config, operation: OperationRecord, work: PlannedWork): void {
+  const { approval, ancestors, clusters, request } = operation;
+  if (ancestors.length > 0) return;
+  if (approval) {
+    const excess = approval.extent && excessOver(approval.extent, work);
+    if (excess) throw new Refusal("approval-outdated", `This is more than was approved: ${excess}. Ask again.`);
+    return;
+  }
+  const { nodeCount } = extentOf(work);
+  if (rulesCovering(config.approvals, { kind: request.kind, clusters, nodeCount }).length > 0) {
+    throw new Refusal("approval-required", `It now comes to ${nodeCount} nodes, which needs approval. Ask again.`);
+  }
+}

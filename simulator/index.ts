@@ -6,6 +6,7 @@ export { InvalidInput } from "./input.ts";
 export type { KubernetesControls } from "./kubernetes/controls.ts";
 export type { KubernetesNode, Pod } from "./kubernetes/objects.ts";
 export type { Behaviour, MachineInput, PoolInput, World } from "./model/specs.ts";
+export { type Listening, type ListenOptions, listen } from "./server.ts";
 export type { InstanceState, State } from "./state.ts";
 export type { Simulator, SimulatorOptions };
 

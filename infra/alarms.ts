@@ -34,6 +34,12 @@ const SIGNALS = [
     advice: "A schedule could not bring its pool to size. The log line says why.",
   },
   {
+    metric: "DroppedEvents",
+    line: { message: "event not delivered" },
+    alarm: WHEN_SEEN,
+    advice: "A receiver was down through every retry, and has missed an event. The log line says which.",
+  },
+  {
     metric: "Ticks",
     line: { message: "tick finished" },
     alarm: WHEN_SILENT,

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type { BuildOptions } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 
 const node: BuildOptions = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 
@@ -25,8 +26,8 @@ export const BUNDLES: BuildOptions[] = [
     entryPoints: { cli: "cli/main.ts" },
     outdir: "dist",
     splitting: true,
-    // It has a native module.
-    external: ["dynalite"],
+    // The package's dependencies hold native modules, all but zod, which loads faster bundled.
+    external: Object.keys(manifest.dependencies).filter((name) => name !== "zod"),
   },
   {
     ...node,

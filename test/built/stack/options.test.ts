@@ -5,7 +5,7 @@ import { Annotations, Match } from "aws-cdk-lib/assertions";
 import { Vpc } from "aws-cdk-lib/aws-ec2";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { AwsSolutionsChecks } from "cdk-nag";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Muster, type MusterProps } from "../../../infra/index.ts";
 import { flatten, newStack, propertiesOf, scratch, synthesize } from "../../support/stack.ts";
 
@@ -13,10 +13,17 @@ const parametersWithoutDefault = (props: MusterProps, stack = newStack()) =>
   Object.entries(synthesize(props, stack).findParameters("*")).filter(([, { Default }]) => Default === undefined);
 
 test("without a muster.yaml the stack synthesizes, warns, and lacks a parameter that a deployment needs", () => {
+  expect(parametersWithoutDefault({})).toEqual([]);
+
+  const checkout = process.cwd();
+  onTestFinished(() => process.chdir(checkout));
+  process.chdir(mkdtempSync(join(scratch, "empty-")));
   const stack = newStack();
   expect(parametersWithoutDefault({ config: undefined }, stack)).toHaveLength(1);
   Annotations.fromStack(stack).hasWarning("*", Match.stringLikeRegexp("holds an example"));
-  expect(parametersWithoutDefault({})).toEqual([]);
+
+  writeFileSync("muster.yaml", "retentionDays: 7");
+  expect(parametersWithoutDefault({ config: undefined })).toEqual([]);
 });
 
 test("only the config is uploaded from its folder, in a form that Lambda can read", () => {

@@ -80,11 +80,12 @@ test.each(["Workflows", "Api", "Tick"] as const)("the %s handlers have only the 
   expect(rights.some((right) => right.startsWith("events:PutEvents"))).toBe(bundle === "Workflows");
 });
 
-test("alarms go to the topic on needs-attention, a failed firing and a silent tick", () => {
+test("alarms go to the topic on needs-attention, a failed firing, a dropped event and a silent tick", () => {
   const patterns = propertiesOf(template, "AWS::Logs::MetricFilter").map(({ FilterPattern }) => FilterPattern);
   expect(patterns).toEqual([
     '{ ($.message = "operation ended") && ($.status = "needs-attention") }',
     '{ $.message = "firing failed" }',
+    '{ $.message = "event not delivered" }',
     '{ $.message = "tick finished" }',
   ]);
   template.allResourcesProperties("AWS::CloudWatch::Alarm", { AlarmActions: [Match.anyValue()] });

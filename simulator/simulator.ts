@@ -7,11 +7,12 @@ import { Access } from "./kubernetes/access.ts";
 import { serveKubernetes } from "./kubernetes/api.ts";
 import { KubernetesControls } from "./kubernetes/controls.ts";
 import { Agenda } from "./model/agenda.ts";
+import { setBehaviour } from "./model/membership.ts";
 import { Model } from "./model/model.ts";
 import {
-  populateCluster,
   populateMachines,
   populatePool,
+  populateWorld,
   requireCluster,
   requireMachine,
   requirePool,
@@ -77,11 +78,8 @@ export class Simulator {
 
     for (const name of world.switches) this.turnOn(name);
     for (const cloud of clouds) this.addKeys(cloud.name, cloud.keys);
-    for (const { clusters, machines, keyPairs } of [...clouds.map(({ demo }) => worldSchema.parse(demo)), world]) {
-      for (const cluster of clusters) populateCluster(model, cluster);
-      for (const machine of machines) populateMachines(model, machine);
-      for (const keyPair of keyPairs) model.keyPairs.add(keyPair);
-    }
+    for (const { demo } of clouds) populateWorld(model, worldSchema.parse(demo));
+    populateWorld(model, world);
     const context: Context = {
       model,
       access: this.access,
@@ -145,9 +143,8 @@ export class Simulator {
     this.#keys.set(`${account}/${keys.accessKeyId}`, keys);
   }
 
-  /** Holds for the machine's next join, and for any detach that has not ended yet. */
   setBehaviour(id: string, behaviour: Behaviour): void {
-    requireMachine(this.model, id).behaviour = behaviour;
+    setBehaviour(this.model, requireMachine(this.model, id), behaviour);
   }
 
   destroyInstance(id: string): void {

@@ -1,5 +1,6 @@
 import { register, reportGpus, reportReady } from "./kubelet.ts";
 import type { Model } from "./model.ts";
+import type { Behaviour } from "./specs.ts";
 import type { Machine, Member, MemberStatus, NodeSettings, Pool } from "./types.ts";
 
 // Nothing here refuses anything: each cloud checks its own preconditions, in its own words, before it calls.
@@ -68,6 +69,16 @@ export function detach(model: Model, member: Member, options: DetachOptions): vo
   });
 }
 
+/** A join under way starts over with the new behaviour, without another wipe, so that a stuck node can come up late. */
+export function setBehaviour(model: Model, machine: Machine, behaviour: Behaviour): void {
+  const { member } = machine;
+  const startsOver = member?.status.phase === "creating" && behaviour !== machine.behaviour;
+  machine.behaviour = behaviour;
+  if (!startsOver) return;
+  setStatus(model, member, { phase: "creating" });
+  initialise(model, member);
+}
+
 /** Starts or stops a machine. A running member that is stopped fails, and recovers when it is started. */
 export function setPower(model: Model, machine: Machine, status: "running" | "stopped"): void {
   machine.status = status;
@@ -123,7 +134,7 @@ export function initialise(model: Model, member: Member, doomed = false): void {
   const readyLead = Math.min(registrationLead, random.between(timing.readyLeadSeconds, `ready/${id}/${joins}`));
   const at = (seconds: number, happen: () => void): void => unlessInterrupted(model, member, seconds, happen);
 
-  at(done - registrationLead, () => register(member, agenda.now));
+  if (member.registeredAt === undefined) at(done - registrationLead, () => register(member, agenda.now));
   if (doomed || behaviour === "init-fails" || behaviour === "cleanup-fails") {
     at(done, () => setStatus(model, member, { phase: "failed", failure: "init-failed" }));
   } else if (behaviour === "never-ready") {

@@ -1,7 +1,8 @@
+import type { z } from "zod";
 import { InvalidInput } from "../input.ts";
 import { seat } from "./membership.ts";
 import { findPool, type Model } from "./model.ts";
-import { type ClusterSpec, type MachineSpec, type PoolSpec, poolSchema } from "./specs.ts";
+import { type ClusterSpec, type MachineSpec, type PoolSpec, poolSchema, type worldSchema } from "./specs.ts";
 import type { Cluster, Machine, Pool } from "./types.ts";
 
 export function requireCluster(model: Model, idOrName: string): Cluster {
@@ -24,17 +25,27 @@ export function requireMachine(model: Model, id: string): Machine {
   throw new InvalidInput(`id: there is no machine "${id}"`);
 }
 
+export function populateWorld(model: Model, { clusters, machines, keyPairs }: z.output<typeof worldSchema>): void {
+  populateEach("clusters", clusters, (cluster) => populateCluster(model, cluster));
+  populateEach("machines", machines, (machine) => populateMachines(model, machine));
+  for (const keyPair of keyPairs) model.keyPairs.add(keyPair);
+}
+
 /** Makes the cluster unless it is there, then its pools. An empty pool of the same name gives way. */
 export function populateCluster(model: Model, spec: ClusterSpec): Cluster {
   const existing = model.clusters.get(spec.id);
   if (existing && spec.cloud !== undefined && spec.cloud !== existing.cloud) {
     throw new InvalidInput(`cloud: "${spec.id}" is already a cluster on ${existing.cloud}; choose another id`);
   }
+  const name = spec.name ?? spec.id;
+  if (!existing && [...model.clusters.values()].some((other) => other.name === name)) {
+    throw new InvalidInput(`name: another cluster is already called "${name}"`);
+  }
   const cluster = existing ?? model.addCluster(spec);
   if (!existing && spec.defaultPool) {
     model.addPool(cluster, poolSchema.parse({ name: cluster.conventions.defaultPoolName }));
   }
-  for (const pool of spec.pools) populatePool(model, cluster, pool);
+  populateEach("pools", spec.pools, (pool) => populatePool(model, cluster, pool));
   return cluster;
 }
 
@@ -64,6 +75,17 @@ export function populateMachines(model: Model, spec: MachineSpec): Machine[] {
     if (pool) seat(model, pool, machine, spec.nodeIds[index]);
     return machine;
   });
+}
+
+/** Puts an entry's place in its list before the field that its fault names. */
+function populateEach<Spec>(list: string, specs: Spec[], populate: (spec: Spec) => unknown): void {
+  for (const [index, spec] of specs.entries()) {
+    try {
+      populate(spec);
+    } catch (error) {
+      throw error instanceof InvalidInput ? new InvalidInput(`${list}[${index}].${error.message}`) : error;
+    }
+  }
 }
 
 function refuseRepeats(field: string, ids: string[], taken: Map<string, unknown>): void {

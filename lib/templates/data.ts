@@ -79,7 +79,10 @@ export function fromData(
     if (depth > MAX_DEPTH) report.stop(at, TOO_DEEP);
     if (typeof part === "string" || typeof part === "number" || typeof part === "boolean") return scalar(part, at);
     if (typeof part !== "object" || part === null) return nothing(at);
-    if (asExpression?.(part)) return later(part, at);
+    if (asExpression?.(part)) {
+      const madeFrom = part.$ === "call" ? part.args.map((argument) => read(argument, depth + 1)) : [];
+      return later(part, at, madeFrom);
+    }
     const entries = Object.entries(part).map(([key, item]) => [key, read(item, depth + 1)] as const);
     return Array.isArray(part)
       ? list(

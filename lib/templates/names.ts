@@ -27,6 +27,7 @@ export const findInMap: Intrinsic = (argument, scope) => {
     const text = call(scope, "text", [key], key.at);
     if (text.kind !== "scalar") return text;
     const entry = entries.get(text.text);
+    if (key.isSecret) scope.charge(entry?.size ?? 0, key.at);
     if (key.isSecret) return asSecret(entry ?? scope.report.fault(key.at, `is not ${what}`));
     return entry ?? unknownName(scope, text.text, what, entries.keys(), key.at);
   };

@@ -34,9 +34,8 @@ export function order(resources: Built[], scope: Scope): Ordered[] {
       return;
     }
     const names = new Set([
-      ...(name === declaration.name ? [] : [declaration.name]),
+      ...(name === declaration.name ? explicitDependencies(resource, scope) : [declaration.name]),
       ...uses.flatMap((use) => (use.kind === "resource" ? use.name : [])),
-      ...explicitDependencies(resource, scope),
     ]);
     const others = [...names].flatMap((other) => byName.get(other) ?? []);
     for (const other of others) visit(other, [...trail, name]);

@@ -34,12 +34,11 @@ export function readOutputs(scope: Scope): Tracked<StackOutput[]> {
       scope.report.warn(output.value, `is left out, because it ${obstacle}`);
       return [];
     }
-    size += (result?.size ?? 0) + name.length + (output.description?.length ?? 0);
+    const value = result && output.isSecret ? asSecret(result) : result;
+    const outputs = value ? [toOutput(name, output.description, value, scope)] : [];
+    size += Buffer.byteLength(JSON.stringify(outputs));
     if (size > MAX_ITEM_BYTES) scope.report.stop(output.value.at, "takes the outputs past 100 KiB in all");
-    return {
-      outputs: result ? [toOutput(name, output.description, output.isSecret ? asSecret(result) : result, scope)] : [],
-      uses,
-    };
+    return { outputs, uses };
   });
   return { result: read.flatMap(({ outputs }) => outputs), uses: read.flatMap(({ uses }) => uses) };
 }

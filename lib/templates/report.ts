@@ -15,6 +15,7 @@ interface Note {
 /** Gathers the faults and warnings of one reading. */
 export class Report {
   private readonly notices = new Map<string, Note>();
+  private faultsFound = 0;
 
   constructor(
     readonly lines = new LineCounter(),
@@ -29,7 +30,8 @@ export class Report {
   /** Returns the value to carry on with. */
   fault(at: Place, message: string): Value {
     this.faults.set(`${at.offset} ${at.path} ${message}`, { at, message });
-    if (this.faults.size >= MAX_NOTES) this.throwFaults();
+    // Repeats count too, since finding each has a cost.
+    if (this.faults.size >= MAX_NOTES || ++this.faultsFound >= 10 * MAX_NOTES) this.throwFaults();
     return unknown(at);
   }
 

@@ -1,11 +1,12 @@
 import { foldName } from "../core/input/fields.ts";
 import { isExpression, type Planned } from "../core/resources/expression.ts";
+import { MAX_ITEM_BYTES } from "../core/resources/graph.ts";
 import { RESOURCE_TYPES, type ResourceType } from "../core/resources/types.ts";
 import { fromData } from "./data.ts";
 import type { Declaration, Draft } from "./format.ts";
 import { isPresent } from "./names.ts";
 import type { Scope, Use } from "./scope.ts";
-import { checkSpec } from "./spec.ts";
+import { checkSpec, TOO_LARGE } from "./spec.ts";
 import { inside, later, type Place, table, unknown, type Value } from "./values.ts";
 
 export type Treatment = "managed" | "existing" | "skipped" | "undecided";
@@ -33,6 +34,7 @@ export function build(declaration: Declaration, type: ResourceType, at: Place, s
   return scope.once("resource", name, at, () => {
     const { result, uses } = scope.track(() => {
       const properties = scope.evaluate(declaration.properties ?? table([], inside(declaration.at, "properties")));
+      if (properties.size > MAX_ITEM_BYTES) scope.report.stop(properties.at, TOO_LARGE);
       const drafts = scope.format.draft({ name, type, properties }, declaration, scope);
       return drafts.map((draft) => ({ ...draft, spec: checkSpec(draft, scope) }));
     });

@@ -11,6 +11,8 @@ import { field, inside, isSet, itemsOf, keyOf, textOf, unknown, type Value } fro
 
 // Checks evaluated values against the core's schemas, although some are not known yet and some are secret.
 
+export const TOO_LARGE = "is larger than 100 KiB once evaluated";
+
 /** No schema accepts it, so no rule across fields draws a conclusion from it. */
 const NOT_KNOWN = Symbol("not known");
 /** A shorter text could be some harmless value by chance. */
@@ -104,12 +106,12 @@ export function checkSpec({ type, properties }: Draft, scope: Scope): Record<str
     const text = textOf(field(properties, ...path)) ?? "";
     if (text.length >= MIN_TELLING_SECRET) scope.foundSecretTexts.add(text);
   }
-  if (properties.size > MAX_ITEM_BYTES) scope.report.stop(properties.at, "is larger than 100 KiB once evaluated");
   const checked = check(scope, properties, RESOURCE_TYPES[type].spec);
   if (typeof checked !== "object" || checked === null) return undefined;
   const spec = secretPaths.reduce<Planned>(
     (open, path) => concealField(open, path, scope),
     restoreFields(checked, properties, scope),
   );
+  if (Buffer.byteLength(JSON.stringify(spec)) > MAX_ITEM_BYTES) scope.report.fault(properties.at, TOO_LARGE);
   return Object.fromEntries(Object.entries(spec ?? {}));
 }

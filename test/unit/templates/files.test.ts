@@ -97,6 +97,13 @@ Outputs: {toString: {Value: {__proto__: !Ref __proto__}}}`;
 describe("the limits", () => {
   const doubling = (pair: (previous: object) => unknown) =>
     ros({ Locals: named(60, (index) => ({ Value: index ? pair({ Ref: `N${index - 1}` }) : "abcdefgh" })) });
+  const doublingNode = (index: number) => ({
+    type: "bytepluscc:vke:Node",
+    properties: {
+      instanceId: `i${index}`,
+      clusterId: index ? `\${N0.id}${`\${N${index - 1}.clusterId}`.repeat(2)}` : "c",
+    },
+  });
   const aliases = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}, *a${n}]`).join("\n");
 
   it("take 200 resources in a chain", () => {
@@ -115,6 +122,7 @@ describe("the limits", () => {
     ["names no anchor", `${ROS_HEAD}Metadata: &a [*a]`],
     ["longer than 1 MiB", doubling((previous) => ({ "Fn::Join": ["", [previous, previous]] }))],
     ["more than 4 MiB", doubling((previous) => [previous, previous])],
+    ["larger than 100 KiB", { resources: named(40, doublingNode) }],
     ["chain of references", ros({ Locals: named(999, (index) => ({ Value: { Ref: `N${index + 1}` } })) })],
     [
       "takes too long",

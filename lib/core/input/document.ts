@@ -1,5 +1,6 @@
 import { LineCounter, parseAllDocuments } from "yaml";
 import { InvalidInput, messageOf } from "../errors.ts";
+import { findSlips } from "./slips.ts";
 
 export const MAX_DOCUMENT_BYTES = 1024 * 1024;
 const MAX_ALIASES = 100;
@@ -20,7 +21,9 @@ export function decodeText(bytes: Uint8Array, subject: string): string {
 /** Reads a YAML or JSON file. Every scalar but `null` stays the text that was written, for a schema to interpret. */
 export function readDocument(bytes: Uint8Array, subject: string): unknown {
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(decodeText(bytes, subject), {
+  // YAML counts a lone carriage return as a line break, but this parser does not.
+  const text = decodeText(bytes, subject).replaceAll(/\r\n?/g, "\n");
+  const documents = parseAllDocuments(text, {
     schema: "failsafe",
     customTags: ["null"],
     merge: true,
@@ -33,7 +36,7 @@ export function readDocument(bytes: Uint8Array, subject: string): unknown {
       const { line, col } = lineCounter.linePos(pos[0]);
       return { path: `line ${line}, column ${col}`, message };
     });
-  if (faults.length > 0) throw new InvalidInput(subject, faults.slice(0, 10));
+  if (faults.length > 0) throw new InvalidInput(subject, [...findSlips(text), ...faults].slice(0, 10));
 
   let contents: unknown[];
   try {

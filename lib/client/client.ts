@@ -15,7 +15,13 @@ export interface SubmitOptions extends CallOptions {
   idempotencyKey?: string;
 }
 
-export type OperationQuery = PageQuery & { status?: Status; cluster?: string; kind?: Kind };
+export type OperationQuery = PageQuery & {
+  status?: Status;
+  cluster?: string;
+  kind?: Kind;
+  /** Finds the caller's own operation that was started with this key. */
+  idempotencyKey?: string;
+};
 export type NodeQuery = PageQuery & { pool?: string; selector?: string };
 
 /** Unlike `randomUUID`, this also works on a page served over plain HTTP. */

@@ -1,0 +1,83 @@
+import { allItems, type NodeView } from "../../lib/client/index.ts";
+import { splitPlace } from "../../lib/core/commands/words.ts";
+import { formatTaint } from "../../lib/core/labels.ts";
+import { jsonOption, type Register, withExamples } from "../options.ts";
+import { details } from "../output/layout.ts";
+import { type ListFlags, printList } from "../output/list.ts";
+import { type Line, type Span, styled } from "../output/screen.ts";
+
+export function labelTexts(labels: Record<string, string> = {}): string[] {
+  return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+}
+
+function readiness({ kubernetes }: NodeView): Span {
+  if (!kubernetes) return styled("dim", "unregistered");
+  const text = `${kubernetes.ready ? "Ready" : "NotReady"}${kubernetes.cordoned ? ",cordoned" : ""}`;
+  return styled(kubernetes.ready && !kubernetes.cordoned ? "green" : "yellow", text);
+}
+
+function nodeLines(node: NodeView): Line[] {
+  const { status, kubernetes } = node;
+  const section = (title: string, entries: string[] = []): Line[] =>
+    entries.length === 0 ? [] : ["", styled("dim", title), ...entries.map((entry) => `  ${entry}`)];
+  return [
+    ...details({
+      Instance: styled("bold", node.instanceId),
+      Name: node.name,
+      "Node name": node.nodeName,
+      "Node id": node.nodeId,
+      "Import id": node.importId,
+      Pool: node.pool ? `${node.pool} (${node.nodePoolId})` : node.nodePoolId,
+      Phase: status.cloudState === status.phase ? status.phase : `${status.phase} (${status.cloudState})`,
+      Reason: status.reason,
+      Conditions: status.conditions.map(({ type }) => type).join(", "),
+      Kubernetes: readiness(node),
+      Zone: node.zoneId,
+      Roles: node.roles?.join(", "),
+      Virtual: node.isVirtual?.toString(),
+      Image: node.imageId,
+      "Container storage": node.containerStoragePath,
+      Created: node.createdTime,
+      Updated: node.updatedTime,
+    }),
+    ...section("Labels", labelTexts(kubernetes?.labels)),
+    ...section("Taints", kubernetes?.taints.map(formatTaint)),
+  ];
+}
+
+export const registerNodes: Register = (program, context) => {
+  const nodes = program
+    .command("nodes")
+    .description("list a cluster's nodes, or show one")
+    .argument("<CLUSTER[/POOL]>")
+    .option("--pool <POOL>", "only those in this pool")
+    .option("-l, --selector <SELECTOR>", "only those with these labels")
+    .addOption(jsonOption("the list"))
+    .action(async (place: string, flags: ListFlags & { pool?: string; selector?: string }) => {
+      const client = context.client();
+      const { cluster, pool = flags.pool } = splitPlace(place);
+      const found = await allItems((page) => client.listNodes(cluster, { pool, selector: flags.selector, ...page }));
+      printList(context, flags, "nodes", found, {
+        INSTANCE: ({ instanceId }) => instanceId,
+        NODE: ({ nodeName }) => nodeName,
+        POOL: (node) => node.pool ?? node.nodePoolId,
+        PHASE: ({ status }) => status.phase,
+        KUBERNETES: readiness,
+        TAINTS: ({ kubernetes }) => kubernetes?.taints.map(formatTaint).join(","),
+      });
+    });
+  withExamples(nodes, ["nodes prod/gpu --selector team=ml", "nodes get prod i-abc"]);
+
+  nodes
+    .command("get")
+    .description("show all that is known of a node")
+    .argument("<CLUSTER>")
+    .argument("<NODE>", "an instance id, a node name or an import id")
+    .addOption(jsonOption("the node"))
+    .action(async (cluster: string, reference: string, _flags: unknown, command) => {
+      const node = await context.client().getNode(cluster, reference);
+      // The parent command takes --json wherever it stands.
+      if (command.optsWithGlobals().json) context.out.printJson(node);
+      else context.out.print(nodeLines(node));
+    });
+};

@@ -1,0 +1,44 @@
+import type { Status } from "../../lib/client/index.ts";
+import { CONSENT_FLAGS, PLAN_DIGEST_FLAG } from "../../lib/core/commands/flags.ts";
+import { EXIT, type ExitCode, exitCodeOfStatus } from "../exit.ts";
+import { addFollowFlags, type FollowFlags, follow } from "../flow/follow.ts";
+import { addProposalFlags, type ProposalFlags, propose, type Terms, termsOf } from "../flow/propose.ts";
+import type { Register } from "../options.ts";
+
+/** A cancel or a cleanup has done its job once the operation has ended with nothing left over. */
+function exitCodeOfUndo(status: Status): ExitCode {
+  const code = exitCodeOfStatus(status);
+  return code === EXIT.didNot ? EXIT.succeeded : code;
+}
+
+export const registerRemedies: Register = (program, context) => {
+  const undoings = [
+    ["cancel", "undo what an operation has not finished, and keep what succeeded"],
+    ["cleanup", "clear an operation's leftovers, and free its machines"],
+  ] as const;
+  for (const [name, description] of undoings) {
+    addFollowFlags(program.command(name).description(description).argument("<ID>"))
+      .option("-y, --yes", "accepted for scripts; this command never asks")
+      .action((id: string, flags: FollowFlags) =>
+        follow(context, flags, () => context.client()[name](id), exitCodeOfUndo),
+      );
+  }
+
+  const retry = program.command("retry").description("try an operation's unsuccessful targets again").argument("<ID>");
+  for (const { name, placeholder, description } of [...Object.values(CONSENT_FLAGS), PLAN_DIGEST_FLAG]) {
+    retry.option(placeholder ? `--${name} <${placeholder}>` : `--${name}`, description);
+  }
+  addProposalFlags(retry).action((id: string, flags: ProposalFlags & Terms) => {
+    const client = context.client();
+    return propose(
+      context,
+      {
+        terms: termsOf(flags),
+        takesConsent: true,
+        plan: (terms) => client.planRetry(id, terms),
+        submit: (terms, idempotencyKey) => client.retry(id, terms, { idempotencyKey }),
+      },
+      flags,
+    );
+  });
+};

@@ -1,0 +1,68 @@
+import { type Command, Option } from "commander";
+import { buildRequest } from "../../lib/core/commands/build.ts";
+import { CONSENT_FLAGS } from "../../lib/core/commands/flags.ts";
+import type { Flag, Invocation, RequestCommand } from "../../lib/core/commands/grammar.ts";
+import { REQUEST_COMMANDS } from "../../lib/core/commands/table.ts";
+import { readDocument } from "../../lib/core/input/document.ts";
+import type { Request } from "../../lib/core/requests/request.ts";
+import type { Context } from "../context.ts";
+import { addProposalFlags, type Proposal, type ProposalFlags, propose, termsOf } from "../flow/propose.ts";
+import { inputName, type Register, readInput, withExamples } from "../options.ts";
+
+const SCRIPT_FLAG = "initialize-script";
+
+interface Flags extends ProposalFlags {
+  file?: string;
+  scriptFile?: string;
+}
+
+/** Adds the flags as options, and returns the record in which their values will gather. */
+function addFlags(command: Command, flags: Flag[]): Invocation["flags"] {
+  const given: Invocation["flags"] = {};
+  for (const { name, short, placeholder, repeats, description } of flags) {
+    const spelling = [short && `-${short},`, `--${name}`, placeholder && `<${placeholder}>`].filter(Boolean).join(" ");
+    command.addOption(new Option(spelling, repeats ? `${description}; may be repeated` : description));
+    command.on(`option:${name}`, (text = "") => {
+      given[name] = [...(given[name] ?? []), text];
+    });
+    if (name === SCRIPT_FLAG) command.option("--script-file <FILE>", "the same, from a plain file");
+  }
+  return given;
+}
+
+function proposalOf(context: Context, grammar: RequestCommand, request: Request): Proposal {
+  const client = context.client();
+  return {
+    terms: termsOf(request),
+    takesConsent: grammar.flags.includes(CONSENT_FLAGS.confirmDiskWipe),
+    plan: (terms) => client.plan({ ...request, ...terms }),
+    submit: (terms, idempotencyKey) => client.submit({ ...request, ...terms }, { idempotencyKey }),
+  };
+}
+
+/** A command for each entry of the table that chat shares. */
+export const registerRequests: Register = (program, context) => {
+  for (const grammar of REQUEST_COMMANDS) {
+    const command = program
+      .command(grammar.name)
+      .description(grammar.summary)
+      .usage(`${grammar.usage} [options]`)
+      .argument("[words...]")
+      .optionsGroup("The request:")
+      .option("-f, --file <FILE>", "a request in YAML or JSON, or - for standard input; words and flags go on top");
+    const given = addFlags(command, grammar.flags);
+    addProposalFlags(command).action(async (words: string[], flags: Flags) => {
+      const { file: path, scriptFile } = flags;
+      if (words.length === 0 && path === undefined) command.help({ error: true });
+      const file = path === undefined ? undefined : readDocument(await readInput(context, path), inputName(path));
+      if (scriptFile !== undefined) {
+        const script = Buffer.from(await readInput(context, scriptFile)).toString("base64");
+        given[SCRIPT_FLAG] = [...(given[SCRIPT_FLAG] ?? []), script];
+      }
+      const request = buildRequest(grammar, { words, flags: given, file });
+      await propose(context, proposalOf(context, grammar, request), flags);
+    });
+    const examples = grammar.examples.map((example) => `${grammar.name} ${example}`);
+    withExamples(command, examples);
+  }
+};

@@ -1,0 +1,80 @@
+import { Option } from "commander";
+import type { LogLevel } from "../../local/log.ts";
+import type { Service } from "../../local/service.ts";
+import type { Context } from "../context.ts";
+import { launchSandbox, launchService, portOption, speedOption, untilAborted } from "../launch.ts";
+import { type Register, withExamples } from "../options.ts";
+import { type Line, styled } from "../output/screen.ts";
+
+const DEMO_SPEED = 20;
+
+interface Flags {
+  config: string;
+  dataDir?: string;
+  host: string;
+  port: number;
+  speed?: number;
+  logLevel?: LogLevel;
+  demo?: boolean;
+}
+
+function listening({ url }: Service): Line {
+  return ["Muster is listening on ", styled("bold", url)];
+}
+
+async function serveDemo(context: Context, flags: Flags): Promise<Service> {
+  const { host, port, speed = DEMO_SPEED, logLevel = "warn", dataDir: dataFolder } = flags;
+  const sandbox = await launchSandbox(context, { host, port, speed, logLevel, dataFolder });
+  const { simulator } = sandbox.simulation;
+  const clusters = Object.keys(simulator.config().clusters).filter((name) => name !== "emr-demo");
+  const [first = []] = clusters.map((cluster) => simulator.addInstances({ cluster, count: 5 }));
+  const [failing] = simulator.addInstances({ cluster: "vke-demo", behaviour: "init-fails", name: "fails-to-start" });
+  const commands = [
+    `export MUSTER_URL=${sandbox.url}`,
+    `export MUSTER_TOKEN=${simulator.token}`,
+    "muster machines vke-demo",
+    `muster join vke-demo/workers ${first.slice(0, 2).join(" ")} --label team=ml --taint gpu=a10:NoSchedule`,
+    `muster join vke-demo/workers ${failing}   # fails, and is rolled back`,
+    "muster nodes vke-demo",
+  ];
+  context.out.print([
+    listening(sandbox),
+    styled("dim", `Its clouds are simulated, at ${simulator.origin}, and time runs ${speed} times as fast.`),
+    "",
+    "Try it in another terminal:",
+    "",
+    ...commands.map((command) => styled("cyan", `  ${command}`)),
+    "",
+    styled("dim", "Ctrl-C stops it."),
+  ]);
+  return sandbox;
+}
+
+async function serve(context: Context, flags: Flags): Promise<Service> {
+  const { config: configPath, dataDir: dataFolder = ".muster", host, port, speed = 1, logLevel = "info" } = flags;
+  const environment = context.host.env;
+  const service = await launchService(context, { configPath, dataFolder, host, port, speed, logLevel, environment });
+  context.out.print([listening(service)]);
+  return service;
+}
+
+export const registerServe: Register = (program, context) => {
+  const command = program
+    .command("serve")
+    .description("run the whole service on this machine")
+    .option("--config <FILE>", "secrets may be in a .env beside it", "muster.yaml")
+    .option("--data-dir <DIR>", "where operations and locks are kept (default: .muster)")
+    .addOption(portOption(8080))
+    .option("--host <HOST>", "the address to listen on", "127.0.0.1")
+    .addOption(speedOption("(simulated clouds only)"))
+    .addOption(new Option("--log-level <LEVEL>", "the least that is logged").choices(["info", "warn", "error"]))
+    .addOption(new Option("--demo", "run against simulated clouds, with machines ready to join").conflicts("config"))
+    .action((flags: Flags) =>
+      context.interruptible(async (signal) => {
+        const service = await (flags.demo ? serveDemo : serve)(context, flags);
+        await untilAborted(signal);
+        await service.stop();
+      }),
+    );
+  withExamples(command, ["serve --demo", "serve --config /etc/muster/muster.yaml --data-dir /var/lib/muster"]);
+};

@@ -1,0 +1,70 @@
+import type { EventEmitter } from "node:events";
+import type { Readable } from "node:stream";
+import { type ClientOptions, MusterClient } from "../lib/client/index.ts";
+import { type ExitCode, UsageError } from "./exit.ts";
+import { type OutputStream, Screen } from "./output/screen.ts";
+
+/** What the CLI takes from its process. */
+export interface Host {
+  env: NodeJS.ProcessEnv;
+  stdin: Readable & { isTTY?: boolean };
+  stdout: OutputStream;
+  stderr: OutputStream;
+  /** Emits SIGINT and SIGTERM. */
+  signals: EventEmitter;
+  /** The folder that the build wrote. */
+  distribution: string;
+  fetch?: ClientOptions["fetch"];
+}
+
+/** All that a command may touch. */
+export class Context {
+  readonly out: Screen;
+  readonly err: Screen;
+  exitCode: ExitCode = 0;
+
+  constructor(readonly host: Host) {
+    this.out = new Screen(host.stdout, host.env);
+    this.err = new Screen(host.stderr, host.env);
+  }
+
+  /** Where text for people goes. With `--json`, standard output is for the JSON alone. */
+  screen(options: { json?: boolean }): Screen {
+    return options.json ? this.err : this.out;
+  }
+
+  client(): MusterClient {
+    const url = this.host.env.MUSTER_URL?.trim();
+    const token = this.host.env.MUSTER_TOKEN?.trim();
+    if (!url) {
+      throw new UsageError(
+        "MUSTER_URL is not set. Set it to the service's address, and MUSTER_TOKEN to your token.\n" +
+          "To try Muster without a cloud account, run: muster serve --demo",
+      );
+    }
+    if (!/^https?:\/\/[^@?#]+$/i.test(url) || !URL.canParse(url)) {
+      throw new UsageError("MUSTER_URL must be the service's address alone, such as http://127.0.0.1:8080");
+    }
+    if (!token) throw new UsageError("MUSTER_TOKEN is not set. An admin makes a token with: muster token create NAME");
+    if (!/^[\x21-\x7e]+$/.test(token)) throw new UsageError("MUSTER_TOKEN holds a space or a stray character.");
+    return new MusterClient({ url, token, fetch: this.host.fetch });
+  }
+
+  /** While the work runs, the first Ctrl-C or SIGTERM aborts its signal. A second one ends the process. */
+  async interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { signals } = this.host;
+    const controller = new AbortController();
+    const release = (): void => void signals.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    const interrupt = (): void => {
+      controller.abort();
+      // Not at once: the handler that restores the cursor ends the process if it finds itself alone.
+      setImmediate(release);
+    };
+    signals.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+    try {
+      return await work(controller.signal);
+    } finally {
+      release();
+    }
+  }
+}

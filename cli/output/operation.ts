@@ -1,0 +1,121 @@
+import {
+  cameOutWell,
+  hasEnded,
+  type OperationSummary,
+  type OperationView,
+  type Outcome,
+  type Status,
+  type TargetView,
+} from "../../lib/client/index.ts";
+import { alike, columns, counted, duration, someOf } from "./layout.ts";
+import { warningLines } from "./plan.ts";
+import { type Line, type Span, type Style, styled } from "./screen.ts";
+
+/** Above this, targets that read the same share a line. */
+const MAX_SINGLE_ROWS = 20;
+
+const LOOKS: Record<Outcome | Status, [mark: string, style: Style]> = {
+  pending: ["·", "cyan"],
+  running: ["·", "cyan"],
+  "awaiting-approval": ["?", "yellow"],
+  succeeded: ["✓", "green"],
+  unchanged: ["✓", "green"],
+  partial: ["◐", "yellow"],
+  "rolled-back": ["↩", "yellow"],
+  cancelled: ["↩", "yellow"],
+  kept: ["✗", "yellow"],
+  refused: ["✗", "red"],
+  rejected: ["✗", "red"],
+  failed: ["✗", "red"],
+  "needs-attention": ["!", "red"],
+};
+
+export function stateWord(state: Outcome | Status): Span {
+  return styled(LOOKS[state][1], state);
+}
+
+function mark(state: Outcome | Status): Span {
+  const [symbol, style] = LOOKS[state];
+  return styled(style, symbol);
+}
+
+export function stateOf({ outcome, phase }: TargetView): string {
+  return outcome === "pending" ? (phase ?? outcome) : outcome;
+}
+
+/** What a target is waiting for, what went wrong with it, or else the node that it is. */
+export function remarkOn({ id, outcome, waitingOn, error, node }: TargetView): string {
+  if (outcome === "pending") return waitingOn ? `waiting on ${waitingOn}` : (error?.message ?? "");
+  return error?.message ?? (node?.name && node.name !== id && cameOutWell(outcome) ? `node ${node.name}` : "");
+}
+
+export function targetRow(target: TargetView, pendingMark = mark("pending")): Line[] {
+  const { id, outcome, timeline, endedAt } = target;
+  const took = timeline[0] ? duration(timeline[0].at, endedAt) : "";
+  const isCalm = outcome === "pending" || cameOutWell(outcome);
+  return [
+    [outcome === "pending" ? pendingMark : mark(outcome), " ", id],
+    styled(LOOKS[outcome][1], stateOf(target)),
+    styled("dim", took),
+    isCalm ? styled("dim", remarkOn(target)) : remarkOn(target),
+  ];
+}
+
+export function targetLines(targets: TargetView[], isFull = false): Line[] {
+  const groups =
+    isFull || targets.length <= MAX_SINGLE_ROWS
+      ? targets.map((target): [TargetView] => [target])
+      : alike(targets, (target) => [stateOf(target), target.error?.message]);
+  const rows = groups.map((group): Line[] => {
+    const [first] = group;
+    if (group.length === 1) return targetRow({ ...first, error: undefined });
+    const ids = group.map(({ id }) => id);
+    const state = styled(LOOKS[first.outcome][1], stateOf(first));
+    return [[mark(first.outcome), " ", counted(ids.length, "machine")], state, "", styled("dim", someOf(ids, 2))];
+  });
+  // An error is too long for a column.
+  return columns(rows, "  ").flatMap((row, index) => {
+    const error = groups[index]?.[0].error;
+    return error ? [row, `      ${error.message}`] : [row];
+  });
+}
+
+export function tally(targets: TargetView[]): string {
+  return alike(targets, stateOf)
+    .map((group) => `${group.length} ${stateOf(group[0])}`)
+    .join(", ");
+}
+
+export function titleOf({ kind, cluster }: OperationSummary): string {
+  return cluster ? `${kind} ${cluster}` : kind;
+}
+
+function leftoverLines(targets: TargetView[]): Line[] {
+  const leftovers = targets.flatMap(({ id, leftovers = [] }) => leftovers.map((leftover) => ({ id, ...leftover })));
+  return alike(leftovers, ({ command }) => command).flatMap((group): Line[] => [
+    "",
+    ...alike(group, ({ message }) => message).map((same) => [
+      styled("red", "Left over"),
+      ` on ${someOf(same.map(({ id }) => id))}: ${same[0].message}`,
+    ]),
+    ["  Clear it with: ", styled("cyan", group[0].command)],
+  ]);
+}
+
+/** Where an operation stands, and what to do next. */
+export function verdictLines(operation: OperationView): Line[] {
+  const { id, status, targets, createdAt, endedAt, error, waitingOn } = operation;
+  const evicted = targets.flatMap((target) => target.evicted ?? []);
+  const warnings = [...operation.warnings, ...targets.flatMap((target) => target.warnings ?? [])];
+  const time = `${hasEnded(status) ? "after" : "for"} ${duration(createdAt, endedAt)}`;
+  const canRetry = status === "partial" || status === "failed";
+  return [
+    [mark(status), ` ${id} `, stateWord(status), ` ${time}`, targets.length > 0 ? `: ${tally(targets)}` : ""],
+    ...(error ? [`  ${error.message}`] : []),
+    ...(waitingOn ? [`  Waiting on: ${waitingOn}`] : []),
+    ...(evicted.length > 0 ? [`  Evicted ${someOf(evicted)}`] : []),
+    ...warningLines([...new Set(warnings)]),
+    ...leftoverLines(targets),
+    ...(canRetry ? [[styled("dim", "  Try the rest again with: "), styled("cyan", `muster retry ${id}`)]] : []),
+  ];
+}

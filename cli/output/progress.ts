@@ -1,0 +1,108 @@
+import truncate from "cli-truncate";
+import { createLogUpdate } from "log-update";
+import { cameOutWell, type OperationView, type TargetView } from "../../lib/client/index.ts";
+import { columns, duration } from "./layout.ts";
+import { remarkOn, stateOf, tally, targetLines, targetRow } from "./operation.ts";
+import { type Line, type Screen, type Span, styled } from "./screen.ts";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MILLISECONDS = 120;
+const BAR_WIDTH = 20;
+
+export interface Progress {
+  show(operation: OperationView): void;
+  /** The service is out of reach for the moment. */
+  showOutage(message: string): void;
+  /** Leaves on the screen what should stay there. */
+  end(): void;
+}
+
+function holdUp({ status, waitingOn, cancelRequested }: OperationView): string | undefined {
+  if (status === "awaiting-approval") return "Waiting for approval";
+  if (waitingOn) return `Waiting on: ${waitingOn}`;
+  return cancelRequested && status === "running" ? "Cancelling" : undefined;
+}
+
+/** What is going wrong comes first, and what is done last, since the screen may not hold them all. */
+function urgency({ outcome, phase, error }: TargetView): number {
+  if (cameOutWell(outcome)) return 4;
+  if (outcome !== "pending") return outcome === "refused" ? 3 : 1;
+  return error ? 0 : phase === "queued" ? 3 : 2;
+}
+
+/** One frame of the live display, at most `height` lines tall. */
+export function frameLines(operation: OperationView, height: number, spinner: Span, outage?: string): Line[] {
+  const { targets } = operation;
+  const notice = outage ?? holdUp(operation);
+  const done = targets.filter(({ outcome }) => outcome !== "pending").length;
+  const filled = Math.floor((BAR_WIDTH * done) / Math.max(1, targets.length));
+  const bar = [styled("cyan", "━".repeat(filled)), styled("dim", "─".repeat(BAR_WIDTH - filled))];
+  const footer: Line[] = [
+    "",
+    [
+      "  ",
+      ...bar,
+      `  ${done}/${targets.length}  `,
+      styled("dim", `${duration(operation.createdAt)}  ${tally(targets)}`),
+    ],
+    ...(notice ? [styled("yellow", `  ${notice}`)] : []),
+  ];
+  const room = Math.max(1, height - footer.length);
+  const fits = targets.length <= room;
+  const shown = fits ? targets : targets.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, room - 1);
+  const rows = shown.map((target) => targetRow(target, spinner));
+  const more = fits ? [] : [styled("dim", `    … and ${targets.length - shown.length} more`)];
+  return [...columns(rows, "  "), ...more, ...footer];
+}
+
+function liveProgress(screen: Screen): Progress {
+  const { stream } = screen;
+  const update = createLogUpdate(stream);
+  let latest: OperationView | undefined;
+  let outage: string | undefined;
+  let frame = 0;
+  const timer = setInterval(() => {
+    if (!latest) return;
+    const spinner = styled("cyan", SPINNER.charAt(frame++ % SPINNER.length));
+    const lines = frameLines(latest, (stream.rows || 24) - 3, spinner, outage);
+    update(lines.map((line) => truncate(screen.render(line), (stream.columns || 80) - 1)).join("\n"));
+  }, FRAME_MILLISECONDS);
+  return {
+    show(operation) {
+      [latest, outage] = [operation, undefined];
+    },
+    showOutage(message) {
+      outage = message;
+    },
+    end() {
+      clearInterval(timer);
+      update.clear();
+      update.done();
+      if (latest) screen.printWrapped(targetLines(latest.targets));
+    },
+  };
+}
+
+/** A line for each change, for logs and pipes. */
+function plainProgress(screen: Screen): Progress {
+  const said = new Map<string, string | undefined>();
+  const news = (subject: string, text?: string): string[] => {
+    const isNew = said.get(subject) !== text;
+    said.set(subject, text);
+    return isNew && text ? [`${new Date().toISOString().slice(11, 19)}Z  ${text}`] : [];
+  };
+  const describe = (target: TargetView): string => [target.id, stateOf(target), remarkOn(target)].join("  ");
+  return {
+    show: (operation) =>
+      screen.print([
+        ...news("", holdUp(operation)),
+        ...operation.targets.flatMap((target) => news(target.id, describe(target))),
+      ]),
+    showOutage: (message) => screen.print(news("", message)),
+    end: () => undefined,
+  };
+}
+
+export function startProgress(screen: Screen): Progress {
+  return screen.isTerminal ? liveProgress(screen) : plainProgress(screen);
+}

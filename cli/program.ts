@@ -1,0 +1,74 @@
+import { Command, CommanderError } from "commander";
+import { MusterError } from "../lib/client/index.ts";
+import { messageOf } from "../lib/core/errors.ts";
+import { VERSION } from "../lib/core/version.ts";
+import { registerDemo } from "./commands/demo.ts";
+import { registerInventory } from "./commands/inventory.ts";
+import { registerNodes } from "./commands/nodes.ts";
+import { registerOperations } from "./commands/operations.ts";
+import { registerRemedies } from "./commands/remedies.ts";
+import { registerRequests } from "./commands/requests.ts";
+import { registerServe } from "./commands/serve.ts";
+import { registerSimulate } from "./commands/simulate.ts";
+import { registerToken } from "./commands/token.ts";
+import { registerValidate } from "./commands/validate.ts";
+import { Context, type Host } from "./context.ts";
+import { EXIT, type ExitCode, exitCodeOfError } from "./exit.ts";
+import type { Register } from "./options.ts";
+import { type Line, styled, textOf } from "./output/screen.ts";
+
+/** Every command, under its heading in the help. */
+const COMMANDS: Record<string, Register[]> = {
+  "Change nodes:": [registerRequests],
+  "Follow and mend operations:": [registerOperations, registerRemedies],
+  "Look around:": [registerInventory, registerNodes],
+  "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo],
+};
+
+const HINTS: Record<string, string> = {
+  unreachable: "Check MUSTER_URL, and that the service is running.",
+  "unexpected-reply": "Check MUSTER_URL.",
+};
+
+export function createProgram(context: Context): Command {
+  const { stdout, stderr } = context.host;
+  const program = new Command("muster")
+    .description("Puts machines that you own into managed Kubernetes node pools, and takes them out again.")
+    .version(VERSION)
+    .helpCommand(false)
+    .exitOverride()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+      outputError: (text, write) => write(text.split("\n").map(textOf).join("\n")),
+    })
+    .addHelpText("after", "\nMUSTER_URL and MUSTER_TOKEN name the service. For a tour without one, run: muster demo");
+  for (const [heading, registers] of Object.entries(COMMANDS)) {
+    program.commandsGroup(heading);
+    for (const register of registers) register(program, context);
+  }
+  return program;
+}
+
+function errorLines(error: unknown): Line[] {
+  const [first = "", ...rest] = messageOf(error).split("\n");
+  const lines: Line[] = [[styled("red", "error: "), first], ...rest];
+  if (!(error instanceof MusterError)) return lines;
+  const untold = error.faults.filter(({ message }) => !error.message.includes(message));
+  const hint = error.status === 401 ? "Check MUSTER_TOKEN." : HINTS[error.code];
+  return [...lines, ...untold.map(({ path, message }) => `  ${path}: ${message}`), ...(hint ? [hint] : [])];
+}
+
+export async function run(words: string[], host: Host): Promise<ExitCode> {
+  const context = new Context(host);
+  try {
+    await createProgram(context).parseAsync(words, { from: "user" });
+    return context.exitCode;
+  } catch (error) {
+    // Commander has already said what it had to.
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.succeeded : EXIT.badInput;
+    context.err.print(errorLines(error));
+    return exitCodeOfError(error);
+  }
+}

@@ -1,0 +1,52 @@
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { messageOf } from "../lib/core/errors.ts";
+import type { Simulator, World } from "../simulator/index.ts";
+import { UsageError } from "./exit.ts";
+
+const HEADER = "# Written by `muster simulate`, which replaces it at each start.\n";
+
+export interface Simulation {
+  simulator: Simulator;
+  configPath: string;
+  stop(): Promise<void>;
+}
+
+/** A real deployment's folder has files of the same names, and its keys may exist nowhere else. */
+async function requireReplaceable(path: string): Promise<void> {
+  const earlier = await readFile(path, "utf8").catch(() => HEADER);
+  if (earlier.startsWith(HEADER.trim())) return;
+  throw new UsageError(`${path} was not written by muster simulate, and is left as it is. Choose another --dir.`);
+}
+
+/** Both a shell and dotenv read single quotes literally. A plain word gets none, for readers simpler than those. */
+function envLine([name, value]: [string, string]): string {
+  return /^[\w.:/-]*$/.test(value) ? `${name}=${value}\n` : `${name}='${value}'\n`;
+}
+
+/** Starts the simulator on loopback, and writes a config and a `.env` that point at it. */
+export async function startSimulation(options: {
+  folder: string;
+  port: number;
+  speed: number;
+  world?: World;
+}): Promise<Simulation> {
+  const { folder, ...settings } = options;
+  const [configPath, envPath] = [join(folder, "muster.yaml"), join(folder, ".env")];
+  await Promise.all([configPath, envPath].map(requireReplaceable));
+
+  const { listen } = await import("../simulator/index.ts");
+  const { simulator, close } = await listen(settings).catch((error: unknown) => {
+    throw new UsageError(`The simulator cannot start: ${messageOf(error)}`);
+  });
+  try {
+    await mkdir(folder, { recursive: true });
+    await writeFile(envPath, HEADER + Object.entries(simulator.secrets()).map(envLine).join(""), { mode: 0o600 });
+    await writeFile(configPath, HEADER + stringify(simulator.config(), { aliasDuplicateObjects: false }));
+  } catch (error) {
+    await close();
+    throw new UsageError(`Cannot write to ${folder} (${messageOf(error)})`);
+  }
+  return { simulator, configPath, stop: close };
+}

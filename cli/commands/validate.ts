@@ -1,15 +1,18 @@
 import { Option } from "commander";
 import { parseConfig } from "../../lib/core/config/config.ts";
 import { InvalidInput } from "../../lib/core/errors.ts";
-import { readDocument } from "../../lib/core/input/document.ts";
+import { decodeText, readDocument } from "../../lib/core/input/document.ts";
 import { foldName, isRecord } from "../../lib/core/input/fields.ts";
 import { KINDS, type Kind, parseRequest } from "../../lib/core/requests/request.ts";
+import { readTemplate, templateFormatOf } from "../../lib/templates/read-template.ts";
 import { EXIT, UsageError } from "../exit.ts";
 import { collect, inputName, jsonOption, type Register, readInput, withExamples } from "../options.ts";
 import { counted } from "../output/layout.ts";
-import { styled } from "../output/screen.ts";
+import { type Line, styled } from "../output/screen.ts";
+import { FORMAT_NAMES, readingLines } from "../output/template.ts";
+import { type TemplateFlags, templateInputs, withTemplateOptions } from "../template-options.ts";
 
-interface Flags {
+interface Flags extends TemplateFlags {
   file?: string[];
   kind?: Kind | "config";
   json?: boolean;
@@ -20,6 +23,7 @@ interface Verdict {
   description: string;
   /** As Muster understands it, with every default filled in. */
   contents: unknown;
+  details?: Line[];
 }
 
 const CONFIG_SECTIONS = ["accounts", "clusters", "tokens"];
@@ -28,7 +32,20 @@ function isConfig(document: unknown): boolean {
   return isRecord(document) && Object.keys(document).some((key) => CONFIG_SECTIONS.includes(foldName(key)));
 }
 
-function check(bytes: Uint8Array, name: string, kind: Flags["kind"]): Verdict {
+function checkTemplate(text: string, flags: Flags): Verdict {
+  const reading = readTemplate(text, templateInputs(flags));
+  const { secrets: _, ...contents } = reading;
+  const description = `${FORMAT_NAMES[reading.format]} template (${counted(reading.resources.length, "resource")})`;
+  return { description, contents, details: readingLines(reading) };
+}
+
+function check(bytes: Uint8Array, name: string, flags: Flags): Verdict {
+  const { kind } = flags;
+  const text = decodeText(bytes, name);
+  if (templateFormatOf(text)) return checkTemplate(text, flags);
+  if (flags.param || flags.existing || flags.skip) {
+    throw new UsageError(`--param, --existing and --skip are for templates, and ${name} is not one.`);
+  }
   const document = readDocument(bytes, name);
   if (kind === "config" || (kind === undefined && isConfig(document))) {
     const config = parseConfig(document);
@@ -46,7 +63,7 @@ function check(bytes: Uint8Array, name: string, kind: Flags["kind"]): Verdict {
 export const registerValidate: Register = (program, context) => {
   const command = program
     .command("validate")
-    .description("check request and config files, with no server")
+    .description("check requests, templates and configs, with no server")
     .argument("[FILE...]")
     .option("-f, --file <FILE>", "a file in YAML or JSON, or - for standard input", collect)
     .addOption(new Option("--kind <KIND>", "what a file without a kind holds").choices([...KINDS, "config"]))
@@ -57,9 +74,9 @@ export const registerValidate: Register = (program, context) => {
       for (const path of paths) {
         const name = inputName(path);
         try {
-          const { description, contents } = check(await readInput(context, path), name, flags.kind);
+          const { description, contents, details = [] } = check(await readInput(context, path), name, flags);
           if (flags.json) context.out.printJson(contents);
-          else context.out.print([[styled("green", "✓"), ` ${name} is a valid ${description}`]]);
+          else context.out.print([[styled("green", "✓"), ` ${name} is a valid ${description}`], ...details]);
         } catch (error) {
           if (!(error instanceof InvalidInput)) throw error;
           const faults = error.faults.map(({ path, message }) => `    ${path ? `${path}: ` : ""}${message}`);
@@ -68,5 +85,9 @@ export const registerValidate: Register = (program, context) => {
         }
       }
     });
-  withExamples(command, ["validate -f join.yaml", "validate muster.yaml requests/*.yaml"]);
+  withExamples(withTemplateOptions(command), [
+    "validate -f join.yaml",
+    "validate -f cluster.ros.yaml --param Env=prod",
+    "validate muster.yaml requests/*.yaml",
+  ]);
 };

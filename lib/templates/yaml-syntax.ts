@@ -1,5 +1,6 @@
 import { Composer, type CST, type ErrorCode, isScalar, Lexer, type ParsedNode, Parser } from "yaml";
 import { MAX_DOCUMENT_BYTES } from "../core/input/document.ts";
+import { findSlips } from "../core/input/slips.ts";
 import type { Report } from "./report.ts";
 import { MAX_DEPTH } from "./values.ts";
 
@@ -42,7 +43,9 @@ export function parseYaml(written: string, report: Report): ParsedNode {
   const composer = new Composer({ schema: "failsafe", uniqueKeys: false, prettyErrors: false });
   const documents = [...composer.compose(tokensOf(text, report))];
 
-  for (const { pos, code } of documents.flatMap(({ errors }) => errors).slice(0, MAX_SYNTAX_FAULTS)) {
+  const errors = documents.flatMap((document) => document.errors).slice(0, MAX_SYNTAX_FAULTS);
+  for (const { path, message } of errors.length > 0 ? findSlips(text) : []) report.fault({ path }, message);
+  for (const { pos, code } of errors) {
     report.fault({ path: "", offset: pos[0] }, SYNTAX_FAULTS[code] ?? NEEDS_QUOTES);
   }
   report.throwFaults();

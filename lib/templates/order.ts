@@ -37,7 +37,7 @@ export function order(resources: Built[], scope: Scope): Ordered[] {
       ...(name === declaration.name ? explicitDependencies(resource, scope) : [declaration.name]),
       ...uses.flatMap((use) => (use.kind === "resource" ? use.name : [])),
     ]);
-    const others = [...names].flatMap((other) => byName.get(other) ?? []);
+    const others = [...names].sort().flatMap((other) => byName.get(other) ?? []);
     for (const other of others) visit(other, [...trail, name]);
     ordered.set(name, { ...resource, dependsOn: others.map((other) => other.name) });
   };

@@ -3,18 +3,18 @@
 tosca_definitions_version: huaweicloud_tosca_version_1_0
 
 inputs:
-  vpc: {type: HuaweiCloud.VPC.VPC.Id, default: vpc-demo}
-  subnet: {type: HuaweiCloud.VPC.Subnet.Id, default: subnet-demo} # The subnet's network id.
-  key-pair: {type: HuaweiCloud.ECS.KeyPair.Name, default: demo}
-  highly-available: {type: boolean, default: false}
+  vpc: { type: HuaweiCloud.VPC.VPC.Id, default: vpc-demo }
+  subnet: { type: HuaweiCloud.VPC.Subnet.Id, default: subnet-demo } # The subnet's network id.
+  key-pair: { type: HuaweiCloud.ECS.KeyPair.Name, default: demo }
+  highly-available: { type: boolean, default: false }
   nodes: # Change it and apply again, and the pool is scaled.
     type: integer
     default: 2
-    constraints: {in_range: [0, 50]}
+    constraints: { in_range: [0, 50] }
 
 conditions:
   has-three-masters:
-    cond_eq: [{get_input: highly-available}, true]
+    cond_eq: [{ get_input: highly-available }, true]
 
 node_templates:
   cluster: # With no name, it gets one that is made from the stack's.
@@ -22,30 +22,30 @@ node_templates:
     properties:
       flavor:
         cond_if: [has-three-masters, cce.s2.small, cce.s1.small]
-      multiAZ: {get_input: highly-available}
-      vpcId: {get_input: vpc}
-      subnetId: {get_input: subnet}
+      multiAZ: { get_input: highly-available }
+      vpcId: { get_input: vpc }
+      subnetId: { get_input: subnet }
       containerNetworkCIDR: 172.22.0.0/16
 
   workers:
     type: HuaweiCloud.CCE.NodePool
     properties:
-      clusterId: {get_reference: cluster} # This orders the two, as well.
+      clusterId: { get_reference: cluster } # This orders the two, as well.
       name: workers
-      instances: {get_input: nodes}
+      instances: { get_input: nodes }
       flavor: c7.large.2
       availabilityZone:
-        concat: [{get_input: HuaweiCloud.Region}, a]
-      sshKeyName: {get_input: key-pair}
-      rootVolume: {volumeType: SSD, size: 50}
+        concat: [{ get_input: HuaweiCloud.Region }, a]
+      sshKeyName: { get_input: key-pair }
+      rootVolume: { volumeType: SSD, size: 50 }
       dataVolumes:
-        - {volumeType: SSD, size: 100}
-      labels: {team: reports}
+        - { volumeType: SSD, size: 100 }
+      labels: { team: reports }
       postInstall: # A script is kept in the secret store.
         base64_encode: date -u > /var/log/joined-at
 
 outputs:
   cluster-id:
-    value: {get_attribute: [cluster, refID]}
+    value: { get_attribute: [cluster, refID] }
   cluster-name:
-    value: {get_attribute: [cluster, refName]}
+    value: { get_attribute: [cluster, refName] }

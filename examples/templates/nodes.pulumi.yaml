@@ -25,9 +25,9 @@ resources:
       keepInstanceName: true
       kubernetesConfig: # Labels and taints change in place.
         labels:
-          - {key: team, value: "${team}"}
+          - { key: team, value: "${team}" }
         taints:
-          - {key: dedicated, value: "${team}", effect: NoSchedule}
+          - { key: dedicated, value: "${team}", effect: NoSchedule }
 
   tasks:
     type: bytepluscc:emr:NodeGroup
@@ -39,9 +39,9 @@ resources:
       chargeType: POST
       ecsInstanceTypes: [ecs.g3i.2xlarge]
       subnetIds: [subnet-demo]
-      systemDisk: {volumeType: ESSD_FlexPL, size: 80}
+      systemDisk: { volumeType: ESSD_FlexPL, size: 80 }
       dataDisks:
-        - {volumeType: ESSD_FlexPL, size: 100, count: 1}
+        - { volumeType: ESSD_FlexPL, size: 100, count: 1 }
     options:
       dependsOn:
         - ${worker}

@@ -5,7 +5,7 @@ import { releasePatch } from "../../lib/core/hold.ts";
 import { changePatch, isInPlace, snapshotOf } from "../../lib/core/node-change.ts";
 import type { KubeNode } from "../../lib/core/ports/kubernetes.ts";
 import { clueOf, type Target } from "../../lib/core/records/target.ts";
-import { editNode } from "../../lib/operations/nodes/edit-node.ts";
+import { editNode, NOT_KEPT } from "../../lib/operations/nodes/edit-node.ts";
 import { findNodes } from "../../lib/operations/nodes/find-nodes.ts";
 import { rememberNode } from "../../lib/operations/nodes/managed-nodes.ts";
 import { failJoin } from "./join/fail.ts";
@@ -34,10 +34,7 @@ async function configure(run: Run, target: Target, node: KubeNode): Promise<Kube
     return isMarked && isInPlace(current, change) ? undefined : changePatch(current, change, operation.id);
   });
   if (!isInPlace(configured, change)) {
-    throw new Rejected(
-      "NotKept",
-      "The Node did not keep its labels and taints. Look for an admission webhook that rewrites Nodes.",
-    );
+    throw new Rejected("NotKept", NOT_KEPT);
   }
   if (target.hold === "early") await evictIntruders(run, target, configured);
   const unmet = unmetCondition(run, configured);

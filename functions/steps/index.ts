@@ -2,12 +2,22 @@ import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { STEPS, type StepName } from "../../lib/core/workflow.ts";
 import { addToNodePool } from "./add-to-node-pool.ts";
 import { applyLabelsAndTaints } from "./apply-labels-and-taints.ts";
+import { checkConfiguration } from "./check-configuration.ts";
+import { checkMove } from "./check-move.ts";
 import { checkPhase } from "./check-phase.ts";
+import { checkRemoval } from "./check-removal.ts";
 import { compensate } from "./compensate.ts";
+import { configureNodes } from "./configure-nodes.ts";
 import { deliverEvent } from "./deliver-event.ts";
+import { detachNodes } from "./detach-nodes.ts";
+import { drainNodes } from "./drain-nodes.ts";
 import { dropEvent } from "./drop-event.ts";
 import { finish } from "./finish.ts";
 import { handleError } from "./handle-error.ts";
+import { joinNewPool } from "./join-new-pool.ts";
+import { leaveOldPool } from "./leave-old-pool.ts";
+import { restoreNodes } from "./restore-nodes.ts";
+import { returnToOldPool } from "./return-to-old-pool.ts";
 import { type Handler, operationStep } from "./support/operation-step.ts";
 import { validateRequest } from "./validate-request.ts";
 
@@ -17,6 +27,16 @@ const HANDLERS: Record<StepName, Handler> = {
   checkPhase: operationStep(checkPhase),
   applyLabelsAndTaints: operationStep(applyLabelsAndTaints),
   compensate: operationStep(compensate),
+  drainNodes: operationStep(drainNodes),
+  checkRemoval: operationStep(checkRemoval),
+  detachNodes: operationStep(detachNodes),
+  restoreNodes: operationStep(restoreNodes),
+  configureNodes: operationStep(configureNodes),
+  checkConfiguration: operationStep(checkConfiguration),
+  leaveOldPool: operationStep(leaveOldPool),
+  checkMove: operationStep(checkMove),
+  joinNewPool: operationStep(joinNewPool),
+  returnToOldPool: operationStep(returnToOldPool),
   handleError: operationStep(handleError),
   finish: operationStep(finish),
   deliverEvent,

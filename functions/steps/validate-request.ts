@@ -75,12 +75,12 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
 
 /** The first step of every operation: the plan's own checks, made again under the locks. It touches no machine. */
 export async function validateRequest(run: Run): Promise<StepResult> {
-  const { request, cancelRequested } = run.operation;
+  const { request, cancelRequested, ancestors } = run.operation;
   if (run.work.stage === "reopened") await resumeTargets(run);
   if (run.work.stage === "new" && cancelRequested) await giveUp(run, CANCELLED);
   if (run.work.stage === "new") {
     try {
-      const selection = await rulesOf(request).select(run.deps, request);
+      const selection = await rulesOf(request).select(run.deps, request, { isChild: ancestors.length > 0 });
       const waitSeconds = await takePools(run, selection);
       delete run.state.marks[FAILING_SINCE];
       if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };

@@ -10,7 +10,11 @@ export interface NodeChange {
   taints: Taint[];
   removeLabels?: string[];
   removeTaints?: { key: string; effect?: string }[];
+  /** Not set by `changePatch`: a cordon is lifted only after the rest is in place. */
+  cordon?: boolean;
 }
+
+export const NO_CHANGE: NodeChange = { labels: [], taints: [] };
 
 /** The earlier values of just those things that a change alters. */
 export const NodeSnapshot = z.object({
@@ -104,7 +108,8 @@ export function restorePatch(node: KubeNode, change: NodeChange, before: NodeSna
   const returning = before.taints.filter((old) => !kept.some((taint) => taintIdentity(taint) === taintIdentity(old)));
   const marksCordon = (annotations: Record<string, string | null>): boolean =>
     Boolean(annotations[ANNOTATIONS.cordon] ?? annotations[ANNOTATIONS.hold]);
-  const movedCordon = marksCordon(node.annotations) !== marksCordon(before.annotations);
+  const liftedAnothers = change.cordon === false && !node.isCordoned;
+  const movedCordon = liftedAnothers || marksCordon(node.annotations) !== marksCordon(before.annotations);
   return {
     labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
     taints: [...kept, ...returning],

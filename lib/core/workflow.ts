@@ -2,7 +2,7 @@ import { z } from "zod";
 
 // The names that the state machines, their handlers and the stack share.
 
-export const WORKFLOWS = ["join", "announce"] as const;
+export const WORKFLOWS = ["join", "remove", "configure", "move", "announce"] as const;
 export type WorkflowName = (typeof WORKFLOWS)[number];
 
 export const STEPS = [
@@ -11,6 +11,16 @@ export const STEPS = [
   "checkPhase",
   "applyLabelsAndTaints",
   "compensate",
+  "drainNodes",
+  "checkRemoval",
+  "detachNodes",
+  "restoreNodes",
+  "configureNodes",
+  "checkConfiguration",
+  "leaveOldPool",
+  "checkMove",
+  "joinNewPool",
+  "returnToOldPool",
   "handleError",
   "finish",
   "deliverEvent",

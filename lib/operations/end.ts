@@ -4,6 +4,7 @@ import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Intent, Operation } from "../core/records/operation.ts";
 import type { Target, TargetRecord } from "../core/records/target.ts";
 import { cameOutWell, hasEnded, type Outcome, type Phase, type Status } from "../core/views/operation.ts";
+import { markDelegated } from "./children.ts";
 import { announce, withStatus } from "./events.ts";
 import { rulesOf } from "./kinds.ts";
 import type { Ledger } from "./ledger.ts";
@@ -31,6 +32,7 @@ export async function abandonTargets(operation: Operation, ledger: Ledger, failu
   const { intent, stage } = operation.work;
   if (stage === "new" && ledger.all().length === 0)
     await ledger.open(rulesOf(operation.request).named(operation.request));
+  await markDelegated(operation, ledger);
   await inParallel(ledger.pending(), async (pending) => {
     let target: Target = pending;
     if (intent?.instanceIds.includes(target.id) && target.phase === CALL_PHASES[intent.action].before) {

@@ -53,7 +53,7 @@ export interface KindRules<R> {
   /** The same request, for just these targets. */
   narrow(request: R, instanceIds: string[]): R;
   /** Changes nothing. Throws `Refusal` if the request as a whole cannot be carried out. */
-  select(deps: Dependencies, request: R): Promise<Selection>;
+  select(deps: Dependencies, request: R, context?: { isChild: boolean }): Promise<Selection>;
 }
 
 export function refusedTarget(id: string, error: Failure, plan: Partial<PlannedTarget> = {}): AssessedTarget {

@@ -1,14 +1,17 @@
-import { Problem } from "../core/errors.ts";
 import type { Kind, Request, RequestOf } from "../core/requests/request.ts";
+import { configureRules } from "./configure/rules.ts";
 import { joinRules } from "./join/rules.ts";
 import type { KindRules } from "./kind-rules.ts";
+import { moveRules } from "./move/rules.ts";
+import { removeRules } from "./remove/rules.ts";
 
-const RULES: { [K in Kind]?: KindRules<RequestOf<K>> } = {
+const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   join: joinRules,
+  remove: removeRules,
+  configure: configureRules,
+  move: moveRules,
 };
 
 export function rulesOf({ kind }: Request): KindRules<Request> {
-  const rules = RULES[kind];
-  if (!rules) throw new Problem(422, "invalid", `This version of Muster cannot run a ${kind} request.`);
-  return rules;
+  return RULES[kind];
 }

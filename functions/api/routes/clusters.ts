@@ -1,10 +1,14 @@
+import { z } from "zod";
 import { fields, name } from "../../../lib/core/input/fields.ts";
 import { memberChoice } from "../../../lib/core/requests/shared.ts";
+import { DriftView } from "../../../lib/core/views/drift.ts";
 import { listView } from "../../../lib/core/views/envelopes.ts";
 import { ClusterView, MachineView, NodeView, PoolView } from "../../../lib/core/views/inventory.ts";
 import { clusterFor, listClusters, listPools } from "../../../lib/operations/inventory/clusters.ts";
+import { findDrift } from "../../../lib/operations/inventory/drift.ts";
+import { exportNode } from "../../../lib/operations/inventory/export-node.ts";
 import { listMachines } from "../../../lib/operations/inventory/machines.ts";
-import { describeNodes, getNode, selectMembers } from "../../../lib/operations/inventory/nodes.ts";
+import { getNode, nodeDescriber, selectMembers } from "../../../lib/operations/inventory/nodes.ts";
 import { pageFields, pageOf } from "../paging.ts";
 import { type Route, route } from "../route.ts";
 
@@ -44,7 +48,7 @@ export const clusterRoutes: Route[] = [
       const cluster = await clusterFor(deps, actor, param("cluster"));
       const { members, pools } = await selectMembers(deps, cluster, query);
       const { items, next } = pageOf(members, (member) => member.instanceId, query);
-      return { items: await describeNodes(deps, cluster, items, pools), next };
+      return { items: items.map(await nodeDescriber(deps, cluster, items, pools)), next };
     },
   }),
   route({
@@ -66,6 +70,27 @@ export const clusterRoutes: Route[] = [
     async handle({ deps, actor, param, query }) {
       const cluster = await clusterFor(deps, actor, param("cluster"));
       return listMachines(deps, cluster, (machines) => pageOf(machines, (machine) => machine.id, query));
+    },
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/nodes/{id}/request",
+    operationId: "exportNode",
+    summary: "Get the join request that would recreate a node",
+    reply: z.record(z.string(), z.unknown()),
+    handle: async ({ deps, actor, param }) =>
+      exportNode(deps, await clusterFor(deps, actor, param("cluster")), param("id")),
+  }),
+  route({
+    ...lookUp,
+    path: "/v1/clusters/{cluster}/drift",
+    operationId: "listDrift",
+    summary: "List where a cluster is not as Muster left it, with the request that mends each",
+    query: fields(page),
+    reply: listView(DriftView),
+    async handle({ deps, actor, param, query }) {
+      const drift = await findDrift(deps, await clusterFor(deps, actor, param("cluster")));
+      return pageOf(drift, ({ nodeName, type }) => `${nodeName} ${type}`, query);
     },
   }),
 ];

@@ -21,8 +21,8 @@ function tally(all: Target[]): Tally {
   return { tried: tried.length, proven: proven.length, failed: failed.length };
 }
 
-function canaryOf({ canary, instanceIds }: JoinRequest): number {
-  return canary ?? (instanceIds.length > CANARY_ABOVE ? 1 : 0);
+export function canaryFor(asked: number | undefined, machines: number): number {
+  return asked ?? (machines > CANARY_ABOVE ? 1 : 0);
 }
 
 /** Why no further machine may be attached, if none may. */
@@ -35,7 +35,7 @@ export function trippedBreaker(request: JoinRequest, all: Target[]): Failure | u
   if (request.onFailure === "rollback-all") {
     return { code: "all-or-nothing", message: `${culprit.id} did not join, and onFailure is rollback-all.` };
   }
-  if (tried <= canaryOf(request)) {
+  if (tried <= canaryFor(request.canary, all.length)) {
     return {
       code: "canary-failed",
       message: `Not tried, because the canary ${culprit.id} failed: ${culprit.error?.message}`,
@@ -56,7 +56,7 @@ export function trippedBreaker(request: JoinRequest, all: Target[]): Failure | u
  */
 export function waveSize(request: JoinRequest, all: Target[]): number {
   const { tried, proven, failed } = tally(all);
-  const canary = canaryOf(request);
+  const canary = canaryFor(request.canary, all.length);
   if (trippedBreaker(request, all)) return 0;
   if (tried < canary) return canary - tried;
   if (tried === canary && proven < canary) return 0;

@@ -3,6 +3,7 @@ import { Denied, Rejected } from "../../../lib/core/errors.ts";
 import type { Target, TargetRecord } from "../../../lib/core/records/target.ts";
 import { loginFor } from "../../../lib/operations/preconditions.ts";
 import { isTakenOver, membersOf } from "./members.ts";
+import { startRestoring } from "./restore.ts";
 import type { Run } from "./run.ts";
 import { blame, maySend, sendOnce } from "./send-once.ts";
 
@@ -15,7 +16,10 @@ export function startLeaving(run: Run, target: Target, changes: Partial<TargetRe
 }
 
 export function readyToDetach(run: Run): Target[] {
-  return maySend(run) ? run.ledger.pending("leaving").filter(({ canDetach }) => canDetach) : [];
+  // A cancel stops a removal that has not been sent yet. It never stops an undo.
+  const isWanted = ({ error, detachedAt }: Target): boolean =>
+    !run.operation.cancelRequested || Boolean(error ?? detachedAt);
+  return maySend(run) ? run.ledger.pending("leaving").filter((target) => target.canDetach && isWanted(target)) : [];
 }
 
 async function detachBatch(run: Run, candidates: Target[], poolId: string): Promise<void> {
@@ -42,7 +46,12 @@ async function detachBatch(run: Run, candidates: Target[], poolId: string): Prom
   } catch (error) {
     if (!(error instanceof Rejected || error instanceof Denied)) throw error;
     const leftover = { code: "detach-refused", message: `The machine is still in its pool. ${error.message}` };
-    await inParallel(await blame(run, batch, error), (target) => ledger.strand(target, leftover, "leaving"));
+    await inParallel(await blame(run, batch, error), (target) =>
+      // A removal that the cloud will not begin can still be taken back.
+      (target.error ?? target.detachedAt)
+        ? ledger.strand(target, leftover, "leaving")
+        : startRestoring(run, target, leftover),
+    );
   }
 }
 

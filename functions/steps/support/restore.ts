@@ -1,14 +1,21 @@
 import { inParallel } from "../../../lib/core/batches.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
 import { type NodeChange, restorePatch } from "../../../lib/core/node-change.ts";
-import { clueOf } from "../../../lib/core/records/target.ts";
+import { clueOf, type Target } from "../../../lib/core/records/target.ts";
 import { editNode } from "../../../lib/operations/nodes/edit-node.ts";
 import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
 import type { Run } from "./run.ts";
 
-export const RESTORE_WITHIN_SECONDS = 900;
+const RESTORE_WITHIN_SECONDS = 900;
+
+/** Fails a member that this operation did not attach. One whose Node it has not yet touched is simply refused. */
+export function startRestoring({ ledger, clock }: Run, target: Target, error: Failure): Promise<Target> {
+  if (!ledger.current(target).before) return ledger.refuse(target, error);
+  return ledger.advance(target, "restoring", { error, deadline: clock.in(RESTORE_WITHIN_SECONDS) });
+}
 
 /** Gives each `restoring` target's Node back what it had before the change. */
-export async function restoreNodes(run: Run, change: NodeChange): Promise<void> {
+export async function restoreNext(run: Run, change: NodeChange): Promise<void> {
   const { ledger } = run;
   const restoring = ledger.pending("restoring");
   const nodes = await findNodes(run, restoring.map(clueOf));

@@ -5,7 +5,7 @@ import { Failure } from "../errors.ts";
 import type { Collection, Key, Stored } from "../ports/store.ts";
 import { Request } from "../requests/request.ts";
 import { EventType } from "../views/events.ts";
-import { hasEnded, Outcome, Source, Status } from "../views/operation.ts";
+import { hasEnded, Outcome, Phase, Source, Status } from "../views/operation.ts";
 import { Approval } from "./approval.ts";
 import { PoolLock } from "./locks.ts";
 import { PoolSnapshot } from "./pool-snapshot.ts";
@@ -31,6 +31,8 @@ const Work = z.object({
   pool: PoolSnapshot.optional(),
   poolLocks: z.array(PoolLock).optional(),
   intent: Intent.optional(),
+  /** A child operation that is about to be accepted, and the targets that it will work on. */
+  delegation: z.object({ role: z.string(), phase: Phase, targetIds: z.array(z.string()), request: Request }).optional(),
   /** Lowered to find the one machine for which the cloud turns a whole batch down. */
   batchLimit: z.int().optional(),
   /** No write goes to the cloud before this. */

@@ -4,6 +4,7 @@ import { Failure } from "../errors.ts";
 import { NodeSnapshot } from "../node-change.ts";
 import type { NodeClue } from "../ports/cloud.ts";
 import type { Collection, Stored } from "../ports/store.ts";
+import { KubernetesConfig } from "../requests/shared.ts";
 import { Leftover, Outcome, Phase } from "../views/operation.ts";
 
 /** One machine's part in one operation. Times are milliseconds since the epoch. */
@@ -40,6 +41,12 @@ const TargetRecord = z.object({
   hold: z.enum(["cloud", "early"]).optional(),
   /** What the Node had before this operation changed it. */
   before: NodeSnapshot.optional(),
+  /** Where a moved machine came from, and what its Node had there. */
+  origin: z.object({ poolId: z.string(), settings: KubernetesConfig }).optional(),
+  /** A Ready Node that will stay, which saves listing them all to know that this one is not the last. */
+  survivor: z.string().optional(),
+  /** Its drain has passed its deadline, and goes on past disruption budgets. */
+  isForced: z.boolean().optional(),
 
   attachedAt: z.number().optional(),
   detachedAt: z.number().optional(),

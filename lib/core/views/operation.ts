@@ -42,11 +42,17 @@ export const Phase = z.enum([
   "configuring",
   /** Labelled and tainted, and still cordoned. */
   "held",
+  "draining",
   /** To be detached as soon as the cloud allows. */
   "leaving",
   "detaching",
   /** Its earlier labels, taints and cordon are being put back. */
   "restoring",
+  /** A child operation is taking it out of its pool. */
+  "removing",
+  "between-pools",
+  /** A child operation is joining it to the pool that it came from. */
+  "returning",
 ]);
 export type Phase = z.infer<typeof Phase>;
 

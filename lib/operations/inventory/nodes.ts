@@ -36,20 +36,20 @@ function nodeView(member: Member, node: KubeNode | undefined, pool: Pool | undef
   };
 }
 
-export async function describeNodes(
+/** Reads the Nodes of these members in one go. */
+export async function nodeDescriber(
   deps: Dependencies,
   cluster: Cluster,
   members: Member[],
   pools: Pool[],
-): Promise<NodeView[]> {
+): Promise<(member: Member) => NodeView> {
   const nodes = await findNodes({ cloud: deps.cloud(cluster.account), kubernetes: deps.kubernetes(cluster) }, members);
-  return members.map((member) =>
+  return (member) =>
     nodeView(
       member,
       nodes.get(member.instanceId),
       pools.find(({ id }) => id === member.poolId),
-    ),
-  );
+    );
 }
 
 export async function selectMembers(
@@ -74,10 +74,18 @@ export async function selectMembers(
   }
 }
 
-export async function getNode(deps: Dependencies, cluster: Cluster, reference: string): Promise<NodeView> {
+export async function requireMember(
+  deps: Dependencies,
+  cluster: Cluster,
+  reference: string,
+): Promise<{ member: Member; pools: Pool[] }> {
   const { members, pools } = await selectMembers(deps, cluster, {});
   const member = new MemberIndex(members).find(reference);
-  const [view] = member ? await describeNodes(deps, cluster, [member], pools) : [];
-  if (!view) throw new Problem(404, "not-found", `The cluster ${cluster.name} has no node "${reference}".`);
-  return view;
+  if (!member) throw new Problem(404, "not-found", `The cluster ${cluster.name} has no node "${reference}".`);
+  return { member, pools };
+}
+
+export async function getNode(deps: Dependencies, cluster: Cluster, reference: string): Promise<NodeView> {
+  const { member, pools } = await requireMember(deps, cluster, reference);
+  return (await nodeDescriber(deps, cluster, [member], pools))(member);
 }

@@ -1,14 +1,13 @@
 import { inParallel } from "../../core/batches.ts";
 import { isHeld } from "../../core/hold.ts";
 import { isInPlace } from "../../core/node-change.ts";
-import { drivenOffBy, podName } from "../../core/pods.ts";
-import { poolTraits } from "../../core/ports/cloud-traits.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { Machine, Member } from "../../core/ports/inventory.ts";
 import type { KubeNode, Kubernetes } from "../../core/ports/kubernetes.ts";
 import type { Erasure, PlannedTarget } from "../../core/views/plan.ts";
 import { type AssessedTarget, type Assessment, refusedTarget } from "../kind-rules.ts";
 import { findNodes } from "../nodes/find-nodes.ts";
+import { evictedByTaints } from "../nodes/taint-evictions.ts";
 import { shortfallOf } from "../preconditions.ts";
 import type { Destination } from "./destination.ts";
 import { checkAttachable, checkEligible, MACHINE_NOT_FOUND } from "./machine-checks.ts";
@@ -27,25 +26,26 @@ export function erasuresOfJoin(destination: Destination): Erasure[] {
 }
 
 function assessNewcomer(destination: Destination, machine: Machine, member: Member | undefined): AssessedTarget {
-  const { cloud, pool, settings } = destination;
+  const { cloud, pool, arrival } = destination;
   const { id, name, privateIp, fingerprint } = machine;
   const verdict = cloud.checkMachine(destination, machine);
   const refusal =
     checkAttachable(destination, machine, member) ?? cloud.checkPool(destination).refusal ?? verdict.refusal;
   if (refusal) return refusedTarget(id, refusal, { name });
 
-  const { hold, renames } = poolTraits(cloud.traits, pool);
   const plan: PlannedTarget = {
     id,
     name,
     action: "attach",
     description: `Reinstall it and add it to ${pool ? `the pool ${pool.name}` : "the default pool"}.`,
     erases: erasuresOfJoin(destination),
-    renames: renames && !settings.keepInstanceName,
-    hold,
+    ...arrival,
     warnings: verdict.warnings,
   };
-  return { plan, start: { phase: "queued", hold, privateIp, fingerprint, poolShortfall: pool && shortfallOf(pool) } };
+  return {
+    plan,
+    start: { phase: "queued", hold: arrival.hold, privateIp, fingerprint, poolShortfall: pool && shortfallOf(pool) },
+  };
 }
 
 /** A machine that is in the pool already is never attached again, and never detached by this operation. */
@@ -62,16 +62,14 @@ async function assessMember(
 
   const hasCordon = (kubernetesConfig.cordon ?? node?.isCordoned) === node?.isCordoned;
   const isDone = node !== undefined && isInPlace(node, kubernetesConfig) && !isHeld(node) && hasCordon;
-  const mayEvict = node && !isDone && kubernetesConfig.taints.some(({ effect }) => effect === "NoExecute");
+
   const plan: PlannedTarget = {
     id,
     name,
     action: isDone ? "none" : "configure",
     description: isDone ? "Already joined, as asked." : "Already joined. Bring its labels and taints in line.",
     erases: [],
-    evicts: mayEvict
-      ? drivenOffBy(kubernetesConfig.taints, await kubernetes.listPods(node.name)).map(podName)
-      : undefined,
+    evicts: node && !isDone ? await evictedByTaints(kubernetes, node, kubernetesConfig.taints) : undefined,
     warnings: [],
   };
   const { poolId, nodeId, nodeName } = member;
@@ -82,7 +80,7 @@ function warningsFor(destination: Destination, targets: AssessedTarget[]): strin
   const { cloud, pool, warnings } = destination;
   if (!targets.some(({ plan }) => plan.action === "attach")) return [];
   const earlyHold = `${cloud.traits.product} cannot add a node to this pool cordoned. Muster cordons it when it registers, and evicts any pod that slips on and does not tolerate the taints.`;
-  const hasEarlyHold = poolTraits(cloud.traits, pool).hold === "early" && !pool?.cordon;
+  const hasEarlyHold = destination.arrival.hold === "early" && !pool?.cordon;
   return [...warnings, ...cloud.checkPool(destination).warnings, ...(hasEarlyHold ? [earlyHold] : []), UNDO_WARNING];
 }
 

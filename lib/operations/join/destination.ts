@@ -5,13 +5,15 @@ import type { Cloud, JoinCandidate } from "../../core/ports/cloud.ts";
 import { type CloudTraits, JOIN_OPTIONS, poolTraits } from "../../core/ports/cloud-traits.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { JoinSettings } from "../../core/requests/join.ts";
-import { checkCloudKeys, checkPoolKeys } from "../nodes/key-checks.ts";
+import type { PlannedTarget } from "../../core/views/plan.ts";
+import { checkCloudKeys, poolKeyClash } from "../nodes/key-checks.ts";
 import { loginFor, requireCloudCluster, requirePool, requireRights, requireUsable } from "../preconditions.ts";
 import { unsealScript } from "../scripts.ts";
 
 /** A pool that has passed every check that does not depend on the machine. */
 export interface Destination extends JoinCandidate {
   cloud: Cloud;
+  arrival: Pick<PlannedTarget, "hold" | "renames">;
   warnings: string[];
 }
 
@@ -58,10 +60,12 @@ export async function checkDestination(
   cluster: Cluster,
   poolReference: string | undefined,
   sealedSettings: JoinSettings,
+  { isChild = false } = {},
 ): Promise<Destination> {
   const cloud = deps.cloud(cluster.account);
   const settings = await unsealScript(deps.secrets, sealedSettings);
-  checkLimits(cloud.traits, settings);
+  // A parent has checked what its user wrote, and a node that is going back takes all its labels with it.
+  if (!isChild) checkLimits(cloud.traits, settings);
   checkCloudKeys(cloud.traits, settings.kubernetesConfig);
   await loginFor(deps, cluster, settings.keyPair);
 
@@ -76,7 +80,10 @@ export async function checkDestination(
   checkOptions(cloud.traits, candidate);
   if (pool) {
     requireUsable("pool", pool);
-    checkPoolKeys(pool, settings.kubernetesConfig);
+    const clash = poolKeyClash(pool, settings.kubernetesConfig);
+    if (clash) throw new Refusal(clash.code, clash.message);
   }
-  return { ...candidate, cloud, warnings: pool ? [] : [checkDefaultPoolCanBeMade(cloud, candidate)] };
+  const { hold, renames } = poolTraits(cloud.traits, pool);
+  const arrival = { hold, renames: renames && !settings.keepInstanceName };
+  return { ...candidate, cloud, arrival, warnings: pool ? [] : [checkDefaultPoolCanBeMade(cloud, candidate)] };
 }

@@ -11,9 +11,9 @@ export const joinRules: KindRules<JoinRequest> = {
   named: ({ instanceIds }) => instanceIds,
   narrow: (request, instanceIds) => ({ ...request, instanceIds }),
 
-  async select(deps, request) {
+  async select(deps, request, context) {
     const cluster = await requireCluster(deps, request.clusterId);
-    const destination = await checkDestination(deps, cluster, request.nodePoolId, request);
+    const destination = await checkDestination(deps, cluster, request.nodePoolId, request, context);
     const { pool } = destination;
     return {
       cluster,

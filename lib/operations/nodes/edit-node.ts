@@ -4,6 +4,9 @@ import type { KubeNode, Kubernetes, NodePatch } from "../../core/ports/kubernete
 /** The kubelet and the controllers write to a young Node often, so a conflict or two is ordinary. */
 const MAX_ATTEMPTS = 6;
 
+export const NOT_KEPT =
+  "The Node did not keep its labels and taints. Look for an admission webhook that rewrites Nodes.";
+
 /**
  * Patches the Node as it was read. If another writer got in first, reads it again and works the patch out afresh,
  * so that their change survives. `patchFor` returns nothing when there is nothing to do.

@@ -6,12 +6,7 @@ import { type ManagedNode, managedNodes } from "../../core/records/machines.ts";
 type Identity = Omit<ManagedNode, "labels" | "taints" | "cordon">;
 
 /** Adds a change to what Muster expects of a node. `isNew`: the machine was just reinstalled, so nothing carries over. */
-export async function rememberNode(
-  store: Store,
-  identity: Identity,
-  change: NodeChange & { cordon?: boolean },
-  isNew = false,
-): Promise<void> {
+export async function rememberNode(store: Store, identity: Identity, change: NodeChange, isNew = false): Promise<void> {
   const stored = await store.get(managedNodes, { partition: identity.clusterId, sort: identity.instanceId });
   const earlier = stored && !isNew ? stored : { labels: [], taints: [], cordon: false };
   const record = { ...identity, ...afterChange(earlier, change), cordon: change.cordon ?? earlier.cordon };

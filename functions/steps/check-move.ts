@@ -1,0 +1,63 @@
+import { inParallel } from "../../lib/core/batches.ts";
+import type { Failure } from "../../lib/core/errors.ts";
+import type { Target } from "../../lib/core/records/target.ts";
+import { reasonToStop, toJoin, toRemove, toReturn } from "./move/stages.ts";
+import { checked } from "./support/check.ts";
+import { type ChildResult, followChildren, strandWithChild } from "./support/children.ts";
+import { CANCELLED, halt } from "./support/halt.ts";
+import type { Run, StepResult } from "./support/run.ts";
+
+const UNEXPLAINED: Failure = {
+  code: "move-failed",
+  message: "A part of the move failed. Its child operation says why.",
+};
+
+/** A machine that is out of its pool and will not reach the new one goes back, unless it is to be kept as it is. */
+function turnBack(run: Run, target: Target, error: Failure): Promise<Target> {
+  const { ledger } = run;
+  const hasLeft = target.timeline.some(({ phase }) => phase === "removing");
+  if (!hasLeft) return ledger.refuse(target, error);
+  if (run.request("move").to.onFailure === "keep") return ledger.settle(target, "kept", { error });
+  return ledger.advance(target, "between-pools", { error, childId: undefined });
+}
+
+function afterRemoval(run: Run, result: ChildResult): Promise<Target> {
+  const { target, outcome, error } = result;
+  if (outcome === "succeeded") return run.ledger.advance(target, "between-pools");
+  if (outcome === "needs-attention" || outcome === "pending") return strandWithChild(run, result);
+  return run.ledger.settle(target, outcome, { error });
+}
+
+function afterJoin(run: Run, result: ChildResult): Promise<Target> {
+  const { target, outcome, error } = result;
+  if (outcome === "needs-attention" || outcome === "pending") return strandWithChild(run, result);
+  if (outcome === "refused" || outcome === "rolled-back") return turnBack(run, target, error ?? UNEXPLAINED);
+  return run.ledger.settle(target, outcome, { error });
+}
+
+function afterReturn(run: Run, result: ChildResult): Promise<Target> {
+  const { target, outcome, error = UNEXPLAINED } = result;
+  if (outcome === "succeeded" || outcome === "unchanged") return run.ledger.settle(target, "rolled-back");
+  if (outcome === "needs-attention") return strandWithChild(run, result);
+  const message = `The machine is in no pool, since it could not go back either: ${error.message} A cleanup accepts that; then join it where it belongs.`;
+  return run.ledger.strand(target, { code: "not-returned", message }, undefined);
+}
+
+/** Follows the move's child operations, and says which machines are due for which of them next. */
+export async function checkMove(run: Run): Promise<StepResult> {
+  await inParallel(await followChildren(run, "removing"), (result) => afterRemoval(run, result));
+  await inParallel(await followChildren(run, "joining"), (result) => afterJoin(run, result));
+  await inParallel(await followChildren(run, "returning", false), (result) => afterReturn(run, result));
+
+  const reason = reasonToStop(run);
+  await halt(run, reason);
+  if (reason === CANCELLED || reason?.code === "all-or-nothing") {
+    const onTheWay = run.ledger.pending("between-pools").filter(({ error }) => !error);
+    await inParallel(onTheWay, (target) => turnBack(run, target, reason));
+  }
+  return checked(
+    run,
+    { toReturn: toReturn(run).length, toJoin: toJoin(run).length, toRemove: toRemove(run).length },
+    5,
+  );
+}

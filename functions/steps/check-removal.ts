@@ -1,0 +1,51 @@
+import { inParallel } from "../../lib/core/batches.ts";
+import type { Target } from "../../lib/core/records/target.ts";
+import { nextToDrain } from "./remove/next-to-drain.ts";
+import { checked } from "./support/check.ts";
+import { readyToDetach, startLeaving } from "./support/detach.ts";
+import { CANCELLED, halt } from "./support/halt.ts";
+import { resolveDoubt } from "./support/resolve-doubt.ts";
+import { startRestoring, strandOverdueRestores } from "./support/restore.ts";
+import type { Run, StepResult } from "./support/run.ts";
+import { beyondDoubt } from "./support/send-once.ts";
+import { watchDepartures } from "./support/watch-departures.ts";
+
+/** Pods that a forced drain deletes get this long to stop. On a dead node they never do. */
+const FORCED_GRACE_SECONDS = 120;
+
+function timeOut(run: Run, target: Target): Promise<Target> {
+  const { timeoutMinutes, force } = run.request("remove").drain;
+  const obstacle = target.waitingOn ?? run.work.waitingOn ?? "Kubernetes";
+  if (!force) {
+    const message = `Not drained within ${timeoutMinutes} minutes. Muster was waiting on ${obstacle}.`;
+    return startRestoring(run, target, { code: "drain-timed-out", message });
+  }
+  if (target.isForced) return startLeaving(run, target, { canDetach: true });
+  const warnings = [...(target.warnings ?? []), `The drain was forced while waiting on ${obstacle}.`];
+  return run.ledger.note(target, { isForced: true, warnings, deadline: run.clock.in(FORCED_GRACE_SECONDS) });
+}
+
+/** Acts on a cancel and on deadlines, follows detaches, and says what is to be done next. */
+export async function checkRemoval(run: Run): Promise<StepResult> {
+  const { ledger, clock } = run;
+  await resolveDoubt(run);
+  if (run.operation.cancelRequested) {
+    await halt(run, CANCELLED);
+    // A detach that has been sent cannot be taken back.
+    const stillMembers = beyondDoubt(run, ledger.pending("draining", "leaving")).filter(
+      ({ detachedAt }) => !detachedAt,
+    );
+    await inParallel(stillMembers, (target) => startRestoring(run, target, CANCELLED));
+  }
+  const overdue = ledger.pending("draining").filter(({ deadline }) => clock.hasPassed(deadline));
+  await inParallel(overdue, (target) => timeOut(run, target));
+  await strandOverdueRestores(run);
+  const waitSeconds = await watchDepartures(run);
+
+  const counts = {
+    toRestore: ledger.pending("restoring").length,
+    toDetach: readyToDetach(run).length,
+    toDrain: ledger.pending("draining").length + nextToDrain(run).length,
+  };
+  return checked(run, counts, Math.min(waitSeconds, 10));
+}

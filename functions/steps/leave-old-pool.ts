@@ -1,0 +1,19 @@
+import { removalRequest } from "../../lib/operations/move/child-requests.ts";
+import { toRemove } from "./move/stages.ts";
+import { delegate } from "./support/children.ts";
+import type { Run, StepResult } from "./support/run.ts";
+
+/** Starts the removal of the machines whose turn has come. */
+export async function leaveOldPool(run: Run): Promise<StepResult> {
+  const targets = toRemove(run);
+  await delegate(
+    run,
+    "removing",
+    targets,
+    removalRequest(
+      run.request("move"),
+      targets.map(({ id }) => id),
+    ),
+  );
+  return { waitSeconds: 5 };
+}

@@ -1,0 +1,49 @@
+import { Refusal } from "../../core/errors.ts";
+import type { MoveRequest } from "../../core/requests/move.ts";
+import { requireCluster } from "../clusters.ts";
+import { checkDestination } from "../join/destination.ts";
+import { joinRules } from "../join/rules.ts";
+import type { KindRules, PoolClaim } from "../kind-rules.ts";
+import { chooseMembers, memberRules } from "../nodes/choose-members.ts";
+import { drainRights, drainWarnings } from "../remove/assess.ts";
+import { removeRules } from "../remove/rules.ts";
+import { assessMoves } from "./assess.ts";
+import { arrivalRequest, removalRequest } from "./child-requests.ts";
+
+export const moveRules: KindRules<MoveRequest> = {
+  ...memberRules(),
+  workflow: "move",
+  clusters: ({ clusterId, to }) => ({ clusterId, ...(to.clusterId !== undefined && { "to.clusterId": to.clusterId }) }),
+  forAdmins: (request) =>
+    removeRules.forAdmins(removalRequest(request, [])) ?? joinRules.forAdmins(arrivalRequest(request, [])),
+
+  async select(deps, request) {
+    const arrival = arrivalRequest(request, []);
+    const from = await requireCluster(deps, request.clusterId);
+    const to = await requireCluster(deps, arrival.clusterId);
+    if (from.account !== to.account) {
+      throw new Refusal(
+        "different-account",
+        `A machine cannot move from the account ${from.account} to ${to.account}.`,
+      );
+    }
+    const destination = await checkDestination(deps, to, arrival.nodePoolId, arrival);
+    const chosen = await chooseMembers(deps, request, drainRights(request.drain));
+    const { pool } = destination;
+    const claims: PoolClaim[] = pool ? [{ clusterId: to.id, poolId: pool.id, mode: "shared" }] : [];
+    return {
+      ...chosen,
+      pools: [...chosen.pools, ...claims],
+      assess: async () => ({
+        targets: await assessMoves(deps, { request, chosen, destination }),
+        warnings: [
+          ...destination.warnings,
+          ...destination.cloud.checkPool(destination).warnings,
+          ...drainWarnings(request.drain),
+        ],
+        destination: { id: pool?.id, name: pool?.name ?? "the default pool" },
+        isAllOrNothing: arrival.onFailure === "rollback-all",
+      }),
+    };
+  },
+};

@@ -1,0 +1,84 @@
+import { inParallel } from "../../core/batches.ts";
+import type { Failure } from "../../core/errors.ts";
+import { FORCE_RIGHTS, JOIN_RIGHTS } from "../../core/kubernetes-rights.ts";
+import { podName } from "../../core/pods.ts";
+import type { Right } from "../../core/ports/kubernetes.ts";
+import type { Drain } from "../../core/requests/shared.ts";
+import type { Erasure, PlannedTarget } from "../../core/views/plan.ts";
+import { type AssessedTarget, refusedTarget } from "../kind-rules.ts";
+import { type ChosenMembers, identityOf, type MemberState } from "../nodes/choose-members.ts";
+import { shortfallOf } from "../preconditions.ts";
+import { canSurvive, checkPods, LAST_NODE, podsToEvict } from "./drain-rules.ts";
+
+export function drainRights({ force }: Drain): Right[] {
+  return force ? [...JOIN_RIGHTS, ...FORCE_RIGHTS] : JOIN_RIGHTS;
+}
+
+export function drainWarnings({ force, timeoutMinutes }: Drain): string[] {
+  return force
+    ? [
+        `Pods that are still on a node after ${timeoutMinutes} minutes will be deleted, whatever their disruption budgets say.`,
+      ]
+    : [];
+}
+
+function checkMember({ member, node }: MemberState, { force }: Drain): Failure | undefined {
+  if (!member.canDetach) {
+    return {
+      code: "node-busy",
+      message: `The cloud detaches no node that is ${member.cloudState}. Try again when that has passed.`,
+    };
+  }
+  if (node || member.phase !== "Running" || force) return undefined;
+  const message =
+    "The cloud says that it is Running, but Muster finds no Node to drain. An admin can go on with drain.force (--force).";
+  return { code: "node-missing", message };
+}
+
+async function assessMember(
+  { cloud, kubernetes }: ChosenMembers,
+  state: MemberState,
+  drain: Drain,
+): Promise<AssessedTarget> {
+  const { member, node, pool } = state;
+  const { instanceId: id, name } = member;
+  const pods = node ? podsToEvict(await kubernetes.listPods(node.name)) : [];
+  const refusal = checkMember(state, drain) ?? checkPods(pods, drain);
+  if (refusal) return refusedTarget(id, refusal, { name });
+  const plan: PlannedTarget = {
+    id,
+    name,
+    action: "remove",
+    description: `Drain it and take it out of the pool ${pool?.name ?? member.poolId}. The machine is kept.`,
+    erases: cloud.traits.detachErases.map((disk): Erasure => ({ disk, when: "detach" })),
+    evicts: pods.map(podName),
+    warnings: pool?.autoscaling ? ["The pool's autoscaler may buy a machine in its place."] : [],
+  };
+  return { plan, start: { phase: "queued", ...identityOf(state), poolShortfall: pool && shortfallOf(pool) } };
+}
+
+/** What draining and detaching each of these members would do, by instance id. */
+export async function assessRemovals(
+  chosen: ChosenMembers,
+  states: MemberState[],
+  drain: Drain,
+): Promise<Map<string, AssessedTarget>> {
+  const assessed = await inParallel(states, async (state) => ({
+    state,
+    ...(await assessMember(chosen, state, drain)),
+  }));
+  const going = assessed.filter(({ start }) => start);
+  const goingNames = new Set(going.map(({ state }) => state.node?.name));
+  const nodes = drain.force || going.length === 0 ? [] : await chosen.kubernetes.listNodes();
+  const survivor = nodes.find((node) => canSurvive(node) && !goingNames.has(node.name))?.name;
+  const last = drain.force || survivor ? undefined : going.findLast(({ state }) => canSurvive(state.node));
+
+  return new Map(
+    assessed.map(({ plan, start }) => [
+      plan.id,
+      plan === last?.plan
+        ? refusedTarget(plan.id, LAST_NODE, { name: plan.name })
+        : { plan, start: start && { ...start, survivor } },
+    ]),
+  );
+}

@@ -1,0 +1,44 @@
+import { inParallel } from "../../core/batches.ts";
+import type { Cluster } from "../../core/config/clusters.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import { managedNodes } from "../../core/records/machines.ts";
+import type { RemoveRequest } from "../../core/requests/remove.ts";
+import { type AssessedTarget, type KindRules, refusedTarget } from "../kind-rules.ts";
+import { chooseMembers, memberRules, notAMember } from "../nodes/choose-members.ts";
+import { assessRemovals, drainRights, drainWarnings } from "./assess.ts";
+
+const FORGET_WITHIN_SECONDS = 900;
+
+/** Removing a node that left behind Muster's back is how a person accepts that it has. Nothing is sent to the cloud. */
+async function assessNonMember({ store, clock }: Dependencies, cluster: Cluster, id: string): Promise<AssessedTarget> {
+  const managed = await store.get(managedNodes, { partition: cluster.id, sort: id });
+  if (!managed) return refusedTarget(id, notAMember(cluster));
+  const description = "It has left its pool already. Stop expecting it there.";
+  return {
+    plan: { id, action: "remove", description, erases: [], warnings: [] },
+    start: { phase: "detaching", nodeName: managed.nodeName, deadline: clock.in(FORGET_WITHIN_SECONDS) },
+  };
+}
+
+export const removeRules: KindRules<RemoveRequest> = {
+  ...memberRules(),
+  workflow: "remove",
+  forAdmins: ({ drain }) => (drain.force ? "Forcing a drain" : undefined),
+
+  async select(deps, request) {
+    const chosen = await chooseMembers(deps, request, drainRights(request.drain));
+    return {
+      ...chosen,
+      async assess() {
+        const states = await chosen.look();
+        const members = chosen.instanceIds.flatMap((id) => states.get(id) ?? []);
+        const removals = await assessRemovals(chosen, members, request.drain);
+        const targets = await inParallel(
+          chosen.instanceIds,
+          async (id) => removals.get(id) ?? assessNonMember(deps, chosen.cluster, id),
+        );
+        return { targets, warnings: drainWarnings(request.drain) };
+      },
+    };
+  },
+};

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Option } from "commander";
@@ -42,8 +42,10 @@ export async function launchService(
 }
 
 /** The simulator and the service together, with their files in a temporary folder that goes when they stop. */
-export async function launchSandbox(context: Context, settings: Settings & { dataFolder?: string }): Promise<Sandbox> {
-  const folder = await mkdtemp(join(tmpdir(), "muster-demo-"));
+export async function launchSandbox(context: Context, settings: Settings, parent = tmpdir()): Promise<Sandbox> {
+  // Always a new folder: a real service's operations must never be resumed against the simulator.
+  await mkdir(parent, { recursive: true });
+  const folder = await mkdtemp(join(parent, "muster-demo-"));
   let simulation: Simulation | undefined;
   const clear = async (): Promise<void> => {
     await simulation?.stop();
@@ -51,7 +53,7 @@ export async function launchSandbox(context: Context, settings: Settings & { dat
   };
   try {
     simulation = await startSimulation({ folder, port: 0, speed: settings.speed });
-    const dataFolder = settings.dataFolder ?? join(folder, "data");
+    const dataFolder = join(folder, "data");
     // No environment, so that no real key can stand in for a made-up one.
     const service = await launchService(context, {
       ...settings,

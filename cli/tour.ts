@@ -17,7 +17,7 @@ function isInService({ pool, node }: InstanceState): boolean {
 }
 
 /** What should be true afterwards, each claim with whether it is. All but the last rest on the simulator alone. */
-function findings(good: InstanceState[], bad: InstanceState, operation: OperationView): [string, boolean][] {
+export function findings(good: InstanceState[], bad: InstanceState, operation: OperationView): [string, boolean][] {
   const outcomeOf = (id: string): string | undefined => operation.targets.find((target) => target.id === id)?.outcome;
   return [
     [`${good.length} nodes are in the pool: Ready, labelled, tainted and schedulable`, good.every(isInService)],
@@ -52,7 +52,7 @@ export async function runTour(screen: Screen, sandbox: Sandbox, speed: number, s
     styled("bold", "Five machines join a node pool. One of them will fail to initialise."),
     styled("dim", `The real API and workflow, on a simulated cloud at ${speed} times the speed.`),
     "",
-    styled("cyan", `$ muster join ${CLUSTER}/${POOL} ID... --label team=ml --taint gpu=a10:NoSchedule`),
+    styled("command", `$ muster join ${CLUSTER}/${POOL} ID... --label team=ml --taint gpu=a10:NoSchedule`),
     "",
   ]);
 
@@ -75,7 +75,7 @@ export async function runTour(screen: Screen, sandbox: Sandbox, speed: number, s
     styled("bold", "Checked against the simulator's own state:"),
     ...checks.map(([claim, holds]) => [holds ? styled("green", "  ✓ ") : styled("red", "  ✗ Not so: "), claim]),
     "",
-    ["Try it yourself with: ", styled("cyan", "muster serve --demo")],
+    ["Try it yourself with: ", styled("command", "muster serve --demo")],
   ]);
   return checks.every(([, holds]) => holds);
 }

@@ -35,7 +35,7 @@ export const registerOperations: Register = (program, context) => {
         ...targetLines(targets, flags.verbose),
         "",
       ]);
-      context.out.print(verdictLines(operation));
+      context.out.printWrapped(verdictLines(operation));
     });
 
   addWaitFlags(program.command("wait").description("follow an operation to its end").argument("<ID>")).action(
@@ -73,7 +73,6 @@ export const registerOperations: Register = (program, context) => {
       const client = context.client();
       printList(context, flags, "events", await allItems((page) => client.listEvents(id, page)), {
         TIME: ({ at }) => at,
-        TARGET: ({ target }) => target,
         STATE: ({ status, outcome, phase, type }) => {
           const state = status ?? outcome;
           return state ? stateWord(state) : (phase ?? type);

@@ -20,7 +20,7 @@ export const registerRemedies: Register = (program, context) => {
     addFollowFlags(program.command(name).description(description).argument("<ID>"))
       .option("-y, --yes", "accepted for scripts; this command never asks")
       .action((id: string, flags: FollowFlags) =>
-        follow(context, flags, () => context.client()[name](id), exitCodeOfUndo),
+        follow(context, flags, () => context.client()[name](id), { exitCodeOf: exitCodeOfUndo }),
       );
   }
 

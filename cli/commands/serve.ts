@@ -23,8 +23,8 @@ function listening({ url }: Service): Line {
 }
 
 async function serveDemo(context: Context, flags: Flags): Promise<Service> {
-  const { host, port, speed = DEMO_SPEED, logLevel = "warn", dataDir: dataFolder } = flags;
-  const sandbox = await launchSandbox(context, { host, port, speed, logLevel, dataFolder });
+  const { host, port, speed = DEMO_SPEED, logLevel = "warn" } = flags;
+  const sandbox = await launchSandbox(context, { host, port, speed, logLevel }, flags.dataDir);
   const { simulator } = sandbox.simulation;
   const clusters = Object.keys(simulator.config().clusters).filter((name) => name !== "emr-demo");
   const [first = []] = clusters.map((cluster) => simulator.addInstances({ cluster, count: 5 }));
@@ -43,7 +43,7 @@ async function serveDemo(context: Context, flags: Flags): Promise<Service> {
     "",
     "Try it in another terminal:",
     "",
-    ...commands.map((command) => styled("cyan", `  ${command}`)),
+    ...commands.map((command) => styled("command", `  ${command}`)),
     "",
     styled("dim", "Ctrl-C stops it."),
   ]);

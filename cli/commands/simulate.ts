@@ -42,7 +42,7 @@ export const registerSimulate: Register = (program, context) => {
         const serve = `muster serve --config ${configPath} --data-dir ${join(dir, "data")}`;
         context.out.print([
           ["The simulator is listening on ", styled("bold", simulator.origin)],
-          ["Run Muster against it with: ", styled("cyan", speed === 1 ? serve : `${serve} --speed ${speed}`)],
+          ["Run Muster against it with: ", styled("command", speed === 1 ? serve : `${serve} --speed ${speed}`)],
           `An admin's MUSTER_TOKEN is in ${join(dir, ".env")}`,
         ]);
         await untilAborted(signal);

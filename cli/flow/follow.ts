@@ -15,6 +15,12 @@ export interface FollowFlags {
   waitSeconds?: number;
 }
 
+interface Reporting {
+  exitCodeOf?(status: Status): ExitCode;
+  /** What the plan has warned of already. */
+  warned?: string[];
+}
+
 export function addWaitFlags(command: Command): Command {
   const seconds = checkedBy(wholeNumber(1, 7 * 24 * 3600));
   return command
@@ -48,7 +54,7 @@ export async function watch(
 }
 
 function resumeHint(id: string): Line {
-  return ["The operation carries on. Follow it with: ", styled("cyan", `muster wait ${id}`)];
+  return ["The operation carries on. Follow it with: ", styled("command", `muster wait ${id}`)];
 }
 
 /**
@@ -59,7 +65,7 @@ export function follow(
   context: Context,
   flags: FollowFlags,
   begin: () => Promise<OperationView>,
-  exitCodeOf: (status: Status) => ExitCode = exitCodeOfStatus,
+  { exitCodeOf = exitCodeOfStatus, warned }: Reporting = {},
 ): Promise<void> {
   const screen = context.screen(flags);
   return context.interruptible(async (interruption) => {
@@ -78,7 +84,7 @@ export function follow(
 
     const exitCode = exitCodeOf(operation.status);
     const isUnfinished = exitCode === EXIT.unfinished;
-    screen.print(isUnfinished ? [resumeHint(operation.id)] : ["", ...verdictLines(operation)]);
+    screen.printWrapped(isUnfinished ? [resumeHint(operation.id)] : ["", ...verdictLines(operation, warned)]);
     if (flags.json) context.out.printJson(operation);
     context.exitCode = isUnfinished && flags.wait === false ? EXIT.succeeded : exitCode;
   });

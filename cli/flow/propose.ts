@@ -123,5 +123,7 @@ export async function propose(context: Context, proposal: Proposal, flags: Propo
     return;
   }
   const terms = { ...proposal.terms, ...consents, planDigest: proposal.terms.planDigest ?? plan.planDigest };
-  await follow(context, flags, () => submit(context, proposal, terms, flags.idempotencyKey ?? newIdempotencyKey()));
+  const key = flags.idempotencyKey ?? newIdempotencyKey();
+  const warned = [plan, ...plan.targets].flatMap(({ warnings }) => warnings);
+  await follow(context, flags, () => submit(context, proposal, terms, key), { warned });
 }

@@ -69,15 +69,16 @@ export function targetLines(targets: TargetView[], isFull = false): Line[] {
   const rows = groups.map((group): Line[] => {
     const [first] = group;
     if (group.length === 1) return targetRow({ ...first, error: undefined });
-    const ids = group.map(({ id }) => id);
     const state = styled(LOOKS[first.outcome][1], stateOf(first));
-    return [[mark(first.outcome), " ", counted(ids.length, "machine")], state, "", styled("dim", someOf(ids, 2))];
+    return [[mark(first.outcome), " ", counted(group.length, "machine")], state, "", ""];
   });
-  // An error is too long for a column.
-  return columns(rows, "  ").flatMap((row, index) => {
-    const error = groups[index]?.[0].error;
-    return error ? [row, `      ${error.message}`] : [row];
+  // What is too long for a column goes under its row.
+  const notes = groups.map((group): Line[] => {
+    const [{ outcome, error }] = group;
+    const names = group.length > 1 && !cameOutWell(outcome) ? someOf(group.map(({ id }) => id)) : undefined;
+    return [names, error?.message].flatMap((note) => (note ? [`      ${note}`] : []));
   });
+  return columns(rows, "  ").flatMap((row, index) => [row, ...(notes[index] ?? [])]);
 }
 
 export function tally(targets: TargetView[]): string {
@@ -98,12 +99,12 @@ function leftoverLines(targets: TargetView[]): Line[] {
       styled("red", "Left over"),
       ` on ${someOf(same.map(({ id }) => id))}: ${same[0].message}`,
     ]),
-    ["  Clear it with: ", styled("cyan", group[0].command)],
+    ["  Clear it with: ", styled("command", group[0].command)],
   ]);
 }
 
-/** Where an operation stands, and what to do next. */
-export function verdictLines(operation: OperationView): Line[] {
+/** Where an operation stands, and what to do next. Warnings that the user has just read are left out. */
+export function verdictLines(operation: OperationView, warned: string[] = []): Line[] {
   const { id, status, targets, createdAt, endedAt, error, waitingOn } = operation;
   const evicted = targets.flatMap((target) => target.evicted ?? []);
   const warnings = [...operation.warnings, ...targets.flatMap((target) => target.warnings ?? [])];
@@ -114,8 +115,8 @@ export function verdictLines(operation: OperationView): Line[] {
     ...(error ? [`  ${error.message}`] : []),
     ...(waitingOn ? [`  Waiting on: ${waitingOn}`] : []),
     ...(evicted.length > 0 ? [`  Evicted ${someOf(evicted)}`] : []),
-    ...warningLines([...new Set(warnings)]),
+    ...warningLines([...new Set(warnings)].filter((warning) => !warned.includes(warning))),
     ...leftoverLines(targets),
-    ...(canRetry ? [[styled("dim", "  Try the rest again with: "), styled("cyan", `muster retry ${id}`)]] : []),
+    ...(canRetry ? [[styled("dim", "  Try the rest again with: "), styled("command", `muster retry ${id}`)]] : []),
   ];
 }

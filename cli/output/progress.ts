@@ -1,6 +1,6 @@
 import truncate from "cli-truncate";
 import { createLogUpdate } from "log-update";
-import { cameOutWell, type OperationView, type TargetView } from "../../lib/client/index.ts";
+import { cameOutWell, hasEnded, type OperationView, type TargetView } from "../../lib/client/index.ts";
 import { columns, duration } from "./layout.ts";
 import { remarkOn, stateOf, tally, targetLines, targetRow } from "./operation.ts";
 import { type Line, type Screen, type Span, styled } from "./screen.ts";
@@ -78,7 +78,9 @@ function liveProgress(screen: Screen): Progress {
       clearInterval(timer);
       update.clear();
       update.done();
-      if (latest) screen.printWrapped(targetLines(latest.targets));
+      if (!latest) return;
+      const { status, targets } = latest;
+      screen.printWrapped(hasEnded(status) ? targetLines(targets) : [`  So far: ${tally(targets) || status}`]);
     },
   };
 }

@@ -1,9 +1,10 @@
 import type { Writable } from "node:stream";
 import { stripVTControlCharacters } from "node:util";
+import stringWidth from "fast-string-width";
 import colors from "picocolors";
 import wrapAnsi from "wrap-ansi";
 
-export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "command";
 export type Span = string | { text: string; style: Style };
 export type Line = Span | Span[];
 
@@ -12,6 +13,8 @@ export type OutputStream = Writable & { isTTY?: boolean; columns?: number; rows?
 export function styled(style: Style, text: string): Span {
   return { text, style };
 }
+
+const NARROWEST = 40;
 
 /** Control characters, and those that reorder or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -26,17 +29,26 @@ export function textOf(span: Span): string {
   return text.replaceAll(/[\t\r\n]+/g, " ").replaceAll(UNPRINTABLE, escaped);
 }
 
+/** Later lines start under the first one's text, past its indent and any mark. */
+function wrap(text: string, width: number): string {
+  const plain = stripVTControlCharacters(text);
+  if (stringWidth(plain) < width) return text;
+  const [hanging = "", indent = ""] = /^( *)(?:\W )?/.exec(plain) ?? [];
+  return indent + wrapAnsi(text, width - hanging.length - 1).replaceAll("\n", `\n${" ".repeat(hanging.length)}`);
+}
+
 /** All output goes through here. Styles travel beside the text, so that no text can bring escapes of its own. */
 export class Screen {
   readonly isTerminal: boolean;
-  private readonly paint: ReturnType<typeof colors.createColors>;
+  private readonly paint: Record<Style, (text: string) => string>;
 
   constructor(
     readonly stream: OutputStream,
     environment: NodeJS.ProcessEnv,
   ) {
     this.isTerminal = stream.isTTY === true && environment.TERM !== "dumb";
-    this.paint = colors.createColors(this.isTerminal && !environment.NO_COLOR);
+    const palette = colors.createColors(this.isTerminal && !environment.NO_COLOR);
+    this.paint = { ...palette, command: palette.cyan };
   }
 
   render(line: Line): string {
@@ -49,14 +61,13 @@ export class Screen {
     if (lines.length > 0) this.stream.write(`${lines.map((line) => this.render(line).trimEnd()).join("\n")}\n`);
   }
 
-  /** On a terminal, a long line breaks between words and goes on under its own text. Not for what people copy. */
+  /** On a terminal, a long line breaks between words. One that holds a command stays whole, to be copied. */
   printWrapped(lines: Line[]): void {
-    const width = this.isTerminal ? Math.max(this.stream.columns || 80, 40) : Number.POSITIVE_INFINITY;
+    const width = Math.max(this.stream.columns || 80, NARROWEST);
     for (const line of lines) {
       const text = this.render(line).trimEnd();
-      const indent = /^ *(?:\W )?/.exec(stripVTControlCharacters(text))?.[0].length ?? 0;
-      const [first = "", ...rest] = wrapAnsi(text, width - indent, { trim: false }).split("\n");
-      this.stream.write(`${[first, ...rest.map((part) => " ".repeat(indent) + part.trimStart())].join("\n")}\n`);
+      const holdsCommand = [line].flat().some((span) => typeof span !== "string" && span.style === "command");
+      this.stream.write(`${this.isTerminal && !holdsCommand ? wrap(text, width) : text}\n`);
     }
   }
 

@@ -3,7 +3,7 @@ import { type SimulatedSite, startSimulatedSite } from "../support/processes.ts"
 
 let site: SimulatedSite;
 beforeAll(async () => {
-  site = await startSimulatedSite(200);
+  site = await startSimulatedSite(300);
   await site.serve();
 });
 afterAll(() => site.stop());

@@ -41,7 +41,20 @@ describe("output", () => {
 
     expect(lines).toHaveLength(20);
     expect(lines[0]).toMatch(/i-900 +rolled-back +No disk/);
-    expect(render(targetLines(targets)).join("\n")).toMatch(/^.*999 machines.*\n.*i-900.*\n +No disk$/);
+    expect(render(targetLines(targets)).join("\n")).toMatch(/^.*999 machines.*\n.*and 994 more\n.*i-900.*\n +No disk$/);
+  });
+
+  it("tells disks that will be erased from those that only an undo would erase", () => {
+    const erases = [
+      { disk: "system", when: "attach" },
+      { disk: "system", when: "undo" },
+      { disk: "data", device: "/dev/vdb", when: "undo" },
+    ] as const;
+
+    const text = render(planLines(plan({ targets: [plannedTarget("i-abc", { erases: [...erases] })] }))).join("\n");
+
+    expect(text).toContain("erases the system disk and the data disk /dev/vdb if the join is undone");
+    expect(text).toContain("This erases the system disk of 1 machine and may erase the data disk of 1 machine.");
   });
 
   it("lines up names in wide characters", () => {

@@ -1,5 +1,6 @@
 import { App } from "aws-cdk-lib";
 import { z } from "zod";
+import { InvalidInput } from "../lib/core/errors.ts";
 import { flag } from "../lib/core/input/fields.ts";
 import { parseInput } from "../lib/core/input/parse.ts";
 import { MusterStack } from "./stack.ts";
@@ -12,6 +13,12 @@ const Context = z.object({
   alarmEmail: z.email("must be an email address").optional(),
 });
 
-const app = new App();
-const { name, ...props } = parseInput(Context, app.node.getAllContext(), "The CDK context");
-new MusterStack(app, name, props);
+try {
+  const app = new App();
+  const { name, ...props } = parseInput(Context, app.node.getAllContext(), "The CDK context");
+  new MusterStack(app, name, props);
+} catch (error) {
+  if (!(error instanceof InvalidInput)) throw error;
+  console.error(error.message);
+  process.exit(2);
+}

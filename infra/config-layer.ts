@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Annotations, CfnParameter, Stage, Validations } from "aws-cdk-lib";
+import { Annotations, CfnParameter, Stack, Stage, Validations } from "aws-cdk-lib";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { loadConfig } from "../lib/adapters/config/load-config.ts";
@@ -36,11 +36,14 @@ export class ConfigLayer extends Construct {
   private example(): string {
     const advice = `There is no ${FILE_NAME} here, so the stack holds an example. Write one with \`muster init\`.`;
     Annotations.of(this).addWarningV2("muster:exampleConfig", advice);
-    const lock = new CfnParameter(this, "DeployTheExampleBecauseMusterYamlIsMissing", {
+    new CfnParameter(this, "DeployTheExampleBecauseMusterYamlIsMissing", {
       description: advice,
       allowedValues: ["yes"],
     });
-    Validations.of(lock).acknowledge({ id: "CloudFormation-Validate::W2001", reason: "Its only job is to be unset." });
+    Validations.of(Stack.of(this)).acknowledge({
+      id: "CloudFormation-Validate::W2001",
+      reason: "The parameter is unused on purpose.",
+    });
     return packageFile(`examples/${FILE_NAME}`);
   }
 }

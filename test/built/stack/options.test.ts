@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Stack, Stage } from "aws-cdk-lib";
@@ -86,4 +87,13 @@ test("Muster's exceptions to cdk-nag do not cover its neighbours", () => {
     new Bucket(stack, "Neighbour");
   });
   expect(findings).toContainEqual(expect.stringMatching(/^AwsSolutions-S1 Prod\/Neighbour/));
+});
+
+test("the checkout's own app takes its options from the context, and reports a bad one plainly", () => {
+  const env = { ...process.env, CDK_CONTEXT_JSON: JSON.stringify({ fixedEgress: "yes" }) };
+  const { status, stderr } = spawnSync(process.execPath, ["--import", "tsx", "infra/app.ts"], {
+    env,
+    encoding: "utf8",
+  });
+  expect([status, stderr]).toEqual([2, "The CDK context is not valid:\n  fixedEgress: must be true or false\n"]);
 });

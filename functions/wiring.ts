@@ -10,6 +10,7 @@ import { Refusal } from "../lib/core/errors.ts";
 import type { Cloud } from "../lib/core/ports/cloud.ts";
 import type { Dependencies, Listener } from "../lib/core/ports/dependencies.ts";
 import type { Kubernetes } from "../lib/core/ports/kubernetes.ts";
+import type { Provisioner } from "../lib/core/ports/resources.ts";
 import type { Transport } from "../lib/core/ports/transport.ts";
 
 /** What differs between the runtimes. The rest of the dependencies are built from these. */
@@ -27,6 +28,9 @@ const CLOUDS: Record<CloudName, new (context: CloudContext) => Cloud> = {
   huawei: CceCloud,
 };
 
+/** Each is handed the account's one `Cloud`, which may be counting its calls. */
+const PROVISIONERS: Partial<Record<CloudName, (context: CloudContext, cloud: Cloud) => Provisioner>> = {};
+
 /** A kubeconfig that the operator supplies is read again this often, so that rotating it needs no restart. */
 const SUPPLIED_KUBECONFIG_MS = 10 * 60 * 1000;
 
@@ -40,6 +44,7 @@ export function wire(parts: Parts): Dependencies {
   const { transport, listeners = [], ...passedOn } = parts;
   const { config, clock, secrets } = parts;
   const clouds = new Map<string, Cloud>();
+  const provisioners = new Map<string, Provisioner>();
   const apiServers = new Map<string, Kubernetes>();
 
   function contextOf(name: string): CloudContext {
@@ -51,6 +56,12 @@ export function wire(parts: Parts): Dependencies {
   function cloud(name: string): Cloud {
     const context = contextOf(name);
     return remember(clouds, name, () => new CLOUDS[context.account.cloud](context));
+  }
+
+  function provisioner(name: string): Provisioner {
+    const context = contextOf(name);
+    const make = PROVISIONERS[context.account.cloud];
+    return remember(provisioners, name, () => make?.(context, cloud(name)) ?? { drivers: {} });
   }
 
   async function loadKubeconfig(cluster: Cluster): Promise<{ text: string; expiresAt: number }> {
@@ -67,5 +78,5 @@ export function wire(parts: Parts): Dependencies {
   }
 
   const webhooks = config.webhooks.map((webhook) => new WebhookListener(webhook, parts));
-  return { ...passedOn, listeners: [...listeners, ...webhooks], cloud, kubernetes };
+  return { ...passedOn, listeners: [...listeners, ...webhooks], cloud, provisioner, kubernetes };
 }

@@ -5,6 +5,7 @@ import type { Announcement } from "../views/events.ts";
 import type { Cloud } from "./cloud.ts";
 import type { Engine } from "./engine.ts";
 import type { Kubernetes } from "./kubernetes.ts";
+import type { Provisioner } from "./resources.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
 
@@ -35,5 +36,6 @@ export interface Dependencies {
   engine: Engine;
   listeners: Listener[];
   cloud(account: string): Cloud;
+  provisioner(account: string): Provisioner;
   kubernetes(cluster: Cluster): Kubernetes;
 }

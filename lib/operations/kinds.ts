@@ -4,12 +4,14 @@ import { joinRules } from "./join/rules.ts";
 import type { KindRules } from "./kind-rules.ts";
 import { moveRules } from "./move/rules.ts";
 import { removeRules } from "./remove/rules.ts";
+import { scaleRules } from "./scale/rules.ts";
 
 const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   join: joinRules,
   remove: removeRules,
   configure: configureRules,
   move: moveRules,
+  scale: scaleRules,
 };
 
 export function rulesOf({ kind }: Request): KindRules<Request> {

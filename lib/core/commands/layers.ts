@@ -5,7 +5,13 @@ import { Labels, Taints, taintIdentity } from "../labels.ts";
 type Fields = Record<string, unknown>;
 
 /** Other ways for a file to give the same thing, which a typed value displaces too. */
-const RIVALS: Record<string, string> = { instanceIds: "instanceId", nodes: "selector", selector: "nodes" };
+const RIVALS: Record<string, string> = {
+  instanceIds: "instanceId",
+  nodes: "selector",
+  selector: "nodes",
+  size: "by",
+  by: "size",
+};
 
 /** Changes the field at a dotted path, however the file spells its name. */
 export function changeField(draft: unknown, path: string, change: (earlier: unknown) => unknown): unknown {

@@ -6,10 +6,11 @@ import {
   listFlag,
   PLAN_DIGEST_FLAG,
   SELECTOR_FLAG,
+  switchFlag,
   under,
 } from "./flags.ts";
 import type { Flag, RequestCommand } from "./grammar.ts";
-import { changeWords, listWords, memberWords, poolWord, splitPlace } from "./words.ts";
+import { badCommand, changeWords, listWords, memberWords, poolWord, splitPlace } from "./words.ts";
 
 const consentFlags = Object.values(CONSENT_FLAGS);
 
@@ -55,6 +56,27 @@ const move: RequestCommand = {
   examples: ["prod i-abc --to training", "prod --selector gpu=a10 --to research/gpu --label team=ml"],
   flags: [destinationFlag, ...remove.flags, ...under("to", JOIN_FLAGS)],
   readWords: memberWords,
+};
+
+const scale: RequestCommand = {
+  name: "scale",
+  kind: "scale",
+  summary: "grow or shrink a node pool",
+  usage: "CLUSTER/POOL SIZE|+N|-N",
+  examples: ["prod/workers 8", "prod/workers -2", "prod/workers +3 --standby i-abc,i-def --buy"],
+  flags: [
+    listFlag("standby", "INSTANCE", "standby", "your own machine, to join before any is bought"),
+    switchFlag("buy", "buy", "buy what the standby machines cannot supply"),
+    ...consentFlags,
+    ...JOIN_FLAGS,
+    ...DRAIN_FLAGS,
+    PLAN_DIGEST_FLAG,
+  ],
+  readWords([place, size, extra]) {
+    if (extra !== undefined) throw badCommand(extra, "is one word too many; name machines with --standby");
+    if (size === undefined) return poolWord(place);
+    return [...poolWord(place), { path: /^\s*[+-]/.test(size) ? "by" : "size", value: size, origin: "SIZE" }];
+  },
 };
 
 const configure: RequestCommand = {
@@ -111,6 +133,7 @@ export const REQUEST_COMMANDS: readonly RequestCommand[] = [
   join,
   remove,
   move,
+  scale,
   configure,
   label,
   taint,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { cloudId, fields, name, oneOf, pastedList } from "../input/fields.ts";
 import { configName, secretName } from "./accounts.ts";
+import { PoolBounds } from "./pool-bounds.ts";
 
 const ELIGIBLE_FORMS = "must say which machines may be joined: {tags: {…}}, {instanceIds: […]} or any";
 
@@ -33,6 +34,7 @@ export const ClusterConfig = fields({
     .describe("How people log in to a reinstalled machine."),
   os: name.optional().describe("CCE only: the operating system for machines that join the default pool."),
   channel: configName.optional().describe("The chat channel that hears of approvals, failures and scheduled firings."),
+  pools: z.record(name, PoolBounds).optional().describe("Bounds on scaling, by the name or id of a pool."),
   kubernetes: fields({
     endpoint: oneOf("public", "private").default("public"),
     kubeconfigSecret: secretName.optional().describe("Used in place of a kubeconfig from the cloud."),

@@ -7,12 +7,14 @@ import { ConfigureRequest } from "./configure.ts";
 import { JoinRequest } from "./join.ts";
 import { MoveRequest } from "./move.ts";
 import { RemoveRequest } from "./remove.ts";
+import { ScaleRequest } from "./scale.ts";
 
 export const REQUESTS = {
   join: JoinRequest,
   configure: ConfigureRequest,
   remove: RemoveRequest,
   move: MoveRequest,
+  scale: ScaleRequest,
 };
 
 export type Kind = keyof typeof REQUESTS;

@@ -1,0 +1,62 @@
+import type { z } from "zod";
+import {
+  anyCase,
+  cloudId,
+  despiteFaults,
+  flag,
+  knownFields,
+  name,
+  oneOf,
+  pastedList,
+  wholeNumber,
+} from "../input/fields.ts";
+import { checkStorage, joinSettings } from "./join.ts";
+import { clusterId, drain, MAX_TARGETS, planDigest } from "./shared.ts";
+
+export const MAX_POOL_SIZE = 10_000;
+
+export const poolSize = wholeNumber(0, MAX_POOL_SIZE);
+
+/** All of a scale but how large the pool is to be. A schedule has these too, and checks them with `checkScaling`. */
+export const scaleFields = {
+  clusterId,
+  nodePoolId: name.describe("The pool's id or name."),
+  standby: pastedList(cloudId, MAX_TARGETS)
+    .optional()
+    .describe("Your own machines. They join before any is bought, and are kept when they leave."),
+  buy: flag.optional().describe("Whether the cloud supplies what standby cannot. By default only without standby."),
+  ...joinSettings,
+  drain,
+};
+export type ScaleFields = z.infer<z.ZodObject<typeof scaleFields>>;
+
+export function mayBuy({ buy, standby }: Pick<ScaleFields, "buy" | "standby">): boolean {
+  return buy ?? standby === undefined;
+}
+
+export function checkScaling(settings: Partial<ScaleFields>, context: z.RefinementCtx): void {
+  checkStorage(settings, context);
+  if (settings.onFailure !== "rollback-all") return;
+  const message = "must be rollback or keep: a scale keeps the nodes that came up, and reports the shortfall";
+  context.addIssue({ code: "custom", path: ["onFailure"], message });
+}
+
+function sizeOneWay({ size, by }: { size?: unknown; by?: unknown }, context: z.RefinementCtx): void {
+  if ((size === undefined) !== (by === undefined)) return;
+  context.addIssue({ code: "custom", path: ["size"], message: "give either size or by" });
+}
+
+export const ScaleRequest = anyCase(
+  knownFields({
+    kind: oneOf("scale"),
+    ...scaleFields,
+    size: poolSize.optional().describe("How many nodes the pool is to have."),
+    by: wholeNumber(-MAX_TARGETS, MAX_TARGETS)
+      .optional()
+      .describe("How many more or fewer. It is fixed to a size once, before anything is done."),
+    planDigest,
+  })
+    .superRefine(sizeOneWay, despiteFaults)
+    .superRefine(checkScaling, despiteFaults),
+);
+export type ScaleRequest = z.infer<typeof ScaleRequest>;

@@ -3,6 +3,7 @@ import { MusterError } from "../lib/client/index.ts";
 import { messageOf } from "../lib/core/errors.ts";
 import { VERSION } from "../lib/core/version.ts";
 import { registerDemo } from "./commands/demo.ts";
+import { registerDrift } from "./commands/drift.ts";
 import { registerInventory } from "./commands/inventory.ts";
 import { registerNodes } from "./commands/nodes.ts";
 import { registerOperations } from "./commands/operations.ts";
@@ -21,7 +22,7 @@ import { type Line, styled, textOf } from "./output/screen.ts";
 const COMMANDS: Record<string, Register[]> = {
   "Change nodes:": [registerRequests],
   "Follow and mend operations:": [registerOperations, registerRemedies],
-  "Look around:": [registerInventory, registerNodes],
+  "Look around:": [registerInventory, registerNodes, registerDrift],
   "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo],
 };
 

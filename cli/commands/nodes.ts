@@ -1,3 +1,4 @@
+import { stringify } from "yaml";
 import { allItems, type NodeView } from "../../lib/client/index.ts";
 import { splitPlace } from "../../lib/core/commands/words.ts";
 import { formatTaint } from "../../lib/core/labels.ts";
@@ -79,5 +80,17 @@ export const registerNodes: Register = (program, context) => {
       // The parent command takes --json wherever it stands.
       if (command.optsWithGlobals().json) context.out.printJson(node);
       else context.out.print(nodeLines(node));
+    });
+
+  nodes
+    .command("export")
+    .description("print the join request that would recreate a node")
+    .argument("<CLUSTER>")
+    .argument("<NODE>", "an instance id, a node name or an import id")
+    .addOption(jsonOption("the request"))
+    .action(async (cluster: string, reference: string, _flags: unknown, command) => {
+      const request = await context.client().exportNode(cluster, reference);
+      if (command.optsWithGlobals().json) context.out.printJson(request);
+      else context.out.print(stringify(request).trimEnd().split("\n"));
     });
 };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Kind } from "../core/requests/request.ts";
+import { DriftView } from "../core/views/drift.ts";
 import { type List, listView } from "../core/views/envelopes.ts";
 import { EventView } from "../core/views/events.ts";
 import { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
@@ -131,6 +132,17 @@ export class MusterClient {
   /** `node` is an instance id, a node name or an import id. */
   async getNode(cluster: string, node: string, options?: CallOptions): Promise<NodeView> {
     return this.connection.call(NodeView, { path: route`/v1/clusters/${cluster}/nodes/${node}`, ...options });
+  }
+
+  /** The join request that would recreate a node. It holds no consent. */
+  async exportNode(cluster: string, node: string, options?: CallOptions): Promise<Record<string, unknown>> {
+    const path = route`/v1/clusters/${cluster}/nodes/${node}/request`;
+    return this.connection.call(z.record(z.string(), z.unknown()), { path, ...options });
+  }
+
+  /** Where a cluster is not as Muster left it, with the request that mends each. */
+  async listDrift(cluster: string, query?: PageQuery, options?: CallOptions): Promise<List<DriftView>> {
+    return this.connection.call(listView(DriftView), { path: route`/v1/clusters/${cluster}/drift`, query, ...options });
   }
 
   /** The eligible machines, and why any cannot join now. */

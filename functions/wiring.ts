@@ -1,3 +1,4 @@
+import { connectPlatforms } from "../lib/adapters/chat/platforms.ts";
 import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
 import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
@@ -12,6 +13,7 @@ import type { Dependencies, Listener } from "../lib/core/ports/dependencies.ts";
 import type { Kubernetes } from "../lib/core/ports/kubernetes.ts";
 import type { Provisioner } from "../lib/core/ports/resources.ts";
 import type { Transport } from "../lib/core/ports/transport.ts";
+import { channelListeners } from "./chat/channel-listener.ts";
 
 /** What differs between the runtimes. The rest of the dependencies are built from these. */
 export interface Parts
@@ -78,5 +80,7 @@ export function wire(parts: Parts): Dependencies {
   }
 
   const webhooks = config.webhooks.map((webhook) => new WebhookListener(webhook, parts));
-  return { ...passedOn, listeners: [...listeners, ...webhooks], cloud, provisioner, kubernetes };
+  const chat = connectPlatforms(parts);
+  const channels = channelListeners({ ...parts, chat });
+  return { ...passedOn, listeners: [...listeners, ...webhooks, ...channels], chat, cloud, provisioner, kubernetes };
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Chat } from "./chat/chat.ts";
 import type { Model } from "./model/model.ts";
 import { clouds } from "./registry.ts";
 
@@ -6,10 +7,11 @@ export interface Config {
   accounts: Record<string, Record<string, unknown>>;
   clusters: Record<string, Record<string, unknown>>;
   tokens: Record<string, unknown>[];
+  chat: Record<string, unknown>;
 }
 
 /** The contents of a muster.yaml that points at the simulator. */
-export function describeConfig(model: Model, origin: string, token: string): Config {
+export function describeConfig(model: Model, origin: string, token: string, chat: Chat): Config {
   const accounts = clouds.map((cloud) => [
     cloud.name,
     { ...cloud.account(origin), secret: cloud.secret, allowProvisioning: true },
@@ -29,13 +31,14 @@ export function describeConfig(model: Model, origin: string, token: string): Con
     accounts: Object.fromEntries(accounts),
     clusters: Object.fromEntries(clusters),
     tokens: [{ name: "admin", hash, role: "admin", clusters: "all" }],
+    chat: chat.config(),
   };
 }
 
-export function describeSecrets(token: string): Record<string, string> {
+export function describeSecrets(token: string, chat: Chat): Record<string, string> {
   return {
     ...Object.fromEntries(clouds.map(({ secret, keys }) => [secret, JSON.stringify(keys)])),
-    SLACK_SIGNING_SECRET: "simulated-slack-signing-secret",
+    ...chat.secrets(),
     MUSTER_TOKEN: token,
   };
 }

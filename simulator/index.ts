@@ -1,5 +1,6 @@
 import { Simulator, type SimulatorOptions } from "./simulator.ts";
 
+export type { Delivery, Message as ChatMessage } from "./chat/platform.ts";
 export type { Fault } from "./faults.ts";
 export { LostReply, type Reply, type SimulatorRequest } from "./http.ts";
 export { InvalidInput } from "./input.ts";

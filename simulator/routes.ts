@@ -11,6 +11,13 @@ const inCluster = { cluster: z.string() };
 const routes: Record<string, (simulator: Simulator, body: unknown) => unknown> = {
   "GET /sim/state": (simulator) => simulator.state(),
   "POST /sim/instances": (simulator, body) => ({ ids: simulator.addInstances(parseInput(machineSchema, body)) }),
+  "GET /sim/chat/messages": ({ chat }) => ({ messages: chat.messages }),
+  "POST /sim/chat/say": ({ chat }, body) => chat.say(body),
+  "POST /sim/chat/click": ({ chat }, body) => chat.click(body),
+  "POST /sim/chat/answer": ({ chat }, body) => {
+    chat.answer(body);
+    return {};
+  },
   "POST /sim/faults": (simulator, body) => {
     const faults = parseInput(faultsSchema, body);
     simulator.setFaults(faults);

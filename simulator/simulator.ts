@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Chat } from "./chat/chat.ts";
 import { type Config, describeConfig, describeSecrets } from "./config.ts";
 import { type Fault, faultsSchema, Network } from "./faults.ts";
 import { type Reply, receive, type SimulatorRequest } from "./http.ts";
@@ -57,6 +58,7 @@ export class Simulator {
   readonly origin: string;
   readonly token: string;
   readonly access: Access;
+  readonly chat: Chat;
   readonly #model: Model;
   readonly #network: Network;
   readonly #wires: { name: string; wire: Wire }[];
@@ -72,6 +74,7 @@ export class Simulator {
     this.origin = options.origin ?? "http://127.0.0.1:4600";
     this.token = options.token ?? `muster_${random.hex("token")}`;
     this.access = new Access(agenda, random, options.kubernetesOrigin ?? "https://127.0.0.1:4601");
+    this.chat = new Chat(agenda, this.origin);
     this.#model = model;
     this.#network = new Network(agenda, random);
     this.#network.rateLimit = options.rateLimit;
@@ -95,21 +98,23 @@ export class Simulator {
     return this.#model;
   }
 
-  /** Answers for every cloud, every cluster's Kubernetes API and `/sim`. Rejects with `LostReply` when one is lost. */
+  /** Answers for every cloud, every cluster's Kubernetes API, chat and `/sim`. Rejects with `LostReply` when one is lost. */
   readonly handle = async (sent: SimulatorRequest): Promise<Reply> => {
     this.#model.agenda.catchUp();
     const request = receive(sent);
     if (request.url.origin === this.access.origin) return serveKubernetes(this.access, request);
+    const chatReply = this.chat.serve(request);
+    if (chatReply) return chatReply;
     const taker = this.#wires.find(({ wire }) => wire.accepts(request));
     return taker ? this.#network.call(taker.name, taker.wire, request) : serveControls(this, request);
   };
 
   config(): Config {
-    return describeConfig(this.model, this.origin, this.token);
+    return describeConfig(this.model, this.origin, this.token, this.chat);
   }
 
   secrets(): Record<string, string> {
-    return describeSecrets(this.token);
+    return describeSecrets(this.token, this.chat);
   }
 
   state(): State {

@@ -1,13 +1,14 @@
 import type { IChainable } from "aws-cdk-lib/aws-stepfunctions";
 import type { WorkflowName } from "../lib/core/workflow.ts";
 import { announce } from "./announce.ts";
+import { chat } from "./chat.ts";
 import { configure } from "./configure.ts";
 import { join } from "./join.ts";
 import { move } from "./move.ts";
 import type { Kit } from "./parts/kit.ts";
 import { remove } from "./remove.ts";
 
-const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = { join, remove, configure, move, announce };
+const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = { join, remove, configure, move, announce, chat };
 
 /** State names are construct ids, so each workflow needs a scope of its own. */
 export function defineWorkflow(name: WorkflowName, scope: Kit["scope"], handlerOf: Kit["handlerOf"]): IChainable {

@@ -8,6 +8,7 @@ import { parseInput } from "../../lib/core/input/parse.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { VERSION } from "../../lib/core/version.ts";
 import { requireRole } from "../../lib/operations/access.ts";
+import { serveWebhooks } from "../chat/routes.ts";
 import { authenticate } from "./authenticate.ts";
 import { openApiDocument } from "./openapi.ts";
 import { problemResponse } from "./problems.ts";
@@ -59,6 +60,7 @@ export function createApi(deps: Dependencies): Hono {
     document ??= openApiDocument(ROUTES);
     return context.json(document);
   });
+  serveWebhooks(app, deps);
   for (const route of ROUTES) {
     app.on(route.method, route.path.replaceAll(/\{(\w+)\}/g, ":$1"), (context) => answer(deps, route, context));
   }

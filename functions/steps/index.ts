@@ -1,5 +1,8 @@
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { STEPS, type StepName } from "../../lib/core/workflow.ts";
+import { abandonCommand, answerCommand } from "../chat/answer-command.ts";
+import { chatStep } from "../chat/exchanges.ts";
+import { sendReply } from "../chat/send-reply.ts";
 import { addToNodePool } from "./add-to-node-pool.ts";
 import { applyLabelsAndTaints } from "./apply-labels-and-taints.ts";
 import { checkConfiguration } from "./check-configuration.ts";
@@ -41,6 +44,9 @@ const HANDLERS: Record<StepName, Handler> = {
   finish: operationStep(finish),
   deliverEvent,
   dropEvent,
+  answerCommand: chatStep(answerCommand),
+  abandonCommand: chatStep(abandonCommand),
+  sendReply: chatStep(sendReply),
 };
 
 export type StepHandlers = Record<StepName, (event: unknown) => Promise<unknown>>;

@@ -1,11 +1,12 @@
 import { inParallel } from "../../lib/core/batches.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
+import { tendChat } from "../chat/tend.ts";
 import { expireOperations } from "./expire.ts";
 import { expireApprovals } from "./expire-approvals.ts";
 import { holdLateNodes } from "./hold-late-nodes.ts";
 import { recoverOperations } from "./recover.ts";
 
-const DUTIES = [recoverOperations, holdLateNodes, expireApprovals, expireOperations];
+const DUTIES = [recoverOperations, holdLateNodes, expireApprovals, expireOperations, tendChat];
 
 /** Runs once a minute. Every duty is safe to run twice, and at the same time as itself. */
 export async function tick(deps: Dependencies): Promise<void> {

@@ -2,7 +2,7 @@ import { z } from "zod";
 
 // The names that the state machines, their handlers and the stack share.
 
-export const WORKFLOWS = ["join", "remove", "configure", "move", "announce"] as const;
+export const WORKFLOWS = ["join", "remove", "configure", "move", "announce", "chat"] as const;
 export type WorkflowName = (typeof WORKFLOWS)[number];
 
 export const STEPS = [
@@ -25,6 +25,9 @@ export const STEPS = [
   "finish",
   "deliverEvent",
   "dropEvent",
+  "answerCommand",
+  "abandonCommand",
+  "sendReply",
 ] as const;
 export type StepName = (typeof STEPS)[number];
 

@@ -1,6 +1,7 @@
+import { chatRoutes } from "../../chat/routes.ts";
 import type { Route } from "../route.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { operationCommandRoutes } from "./operation-commands.ts";
 import { operationRoutes } from "./operations.ts";
 
-export const ROUTES: Route[] = [...operationRoutes, ...operationCommandRoutes, ...clusterRoutes];
+export const ROUTES: Route[] = [...operationRoutes, ...operationCommandRoutes, ...clusterRoutes, ...chatRoutes];

@@ -1,7 +1,9 @@
 import type { Clock } from "../clock.ts";
+import type { PlatformName } from "../config/chat.ts";
 import type { Cluster } from "../config/clusters.ts";
 import type { Config } from "../config/config.ts";
 import type { Announcement } from "../views/events.ts";
+import type { ChatPlatform } from "./chat.ts";
 import type { Cloud } from "./cloud.ts";
 import type { Engine } from "./engine.ts";
 import type { Kubernetes } from "./kubernetes.ts";
@@ -35,6 +37,8 @@ export interface Dependencies {
   secrets: Secrets;
   engine: Engine;
   listeners: Listener[];
+  /** The platforms that the config sets up. */
+  chat: Partial<Record<PlatformName, ChatPlatform>>;
   cloud(account: string): Cloud;
   provisioner(account: string): Provisioner;
   kubernetes(cluster: Cluster): Kubernetes;

@@ -1,0 +1,76 @@
+import type { ChatCommand } from "../../lib/core/chat/command.ts";
+import { nodesMessage, operationsMessage, poolsMessage } from "../../lib/core/chat/list-messages.ts";
+import type { ChatMessage } from "../../lib/core/chat/message.ts";
+import type { Operation } from "../../lib/core/records/operation.ts";
+import { approveOperation, rejectOperation } from "../../lib/operations/approvals/decide.ts";
+import { type Command, cancelOperation, readForCommand } from "../../lib/operations/cancel.ts";
+import { cleanUpOperation } from "../../lib/operations/cleanup.ts";
+import { clusterFor, listPools } from "../../lib/operations/inventory/clusters.ts";
+import { nodeDescriber, selectMembers } from "../../lib/operations/inventory/nodes.ts";
+import { listOperations } from "../../lib/operations/list.ts";
+import { readOperation } from "../../lib/operations/records.ts";
+import { retryRequestOf } from "../../lib/operations/retry.ts";
+import { summaryOf } from "../../lib/operations/views.ts";
+import { decide, isProposalId, propose, startedBy } from "./proposals.ts";
+import { unseal } from "./sealed-request.ts";
+import type { Result, Turn } from "./turn.ts";
+
+const LATEST_OPERATIONS = 10;
+const MAX_NODES_SHOWN = 30;
+
+function say(message: ChatMessage): Result {
+  return { answer: { message } };
+}
+
+/** An operation that chat started is followed in its own message, so a second one would only repeat that. */
+function show({ exchange }: Turn, { id, source }: Operation, follows = source !== "chat"): Result {
+  return { answer: { operationId: id, follows }, messageId: exchange.clickedMessageId };
+}
+
+async function listNodes({ deps, actor }: Turn, query: ChatCommand & { verb: "nodes" }): Promise<Result> {
+  const cluster = await clusterFor(deps, actor, query.cluster);
+  const { members, pools } = await selectMembers(deps, cluster, query);
+  const first = members.slice(0, MAX_NODES_SHOWN);
+  const shown = first.map(await nodeDescriber(deps, cluster, first, pools));
+  return say(nodesMessage([cluster.name, query.pool].filter(Boolean).join("/"), members.length, shown));
+}
+
+/** Each command goes through the same functions as the API's routes do, and so through the same checks. */
+export async function carryOut(turn: Turn, command: ChatCommand): Promise<Result> {
+  const { deps, exchange, actor } = turn;
+  const on = (operationId: string): Command => ({ operationId, actor, source: "chat" });
+  switch (command.verb) {
+    case "request": {
+      const request = await unseal(deps.secrets, { ...command, secretKey: exchange.task?.secretKey });
+      return (await startedBy(turn)) ?? propose(turn, { request }, command.mode);
+    }
+    case "retry": {
+      const operation = await readForCommand(deps, on(command.id), "Retrying");
+      const request = await retryRequestOf(deps, operation, command.retry);
+      return (await startedBy(turn)) ?? propose(turn, { request, retryOf: operation.id }, command.mode);
+    }
+    case "confirm":
+      return decide(turn, "confirm", command.id);
+    case "cancel":
+      if (isProposalId(command.id)) return decide(turn, "cancel", command.id);
+      return show(turn, await cancelOperation(deps, on(command.id)));
+    case "cleanup":
+      return show(turn, await cleanUpOperation(deps, on(command.id)), true);
+    case "approve":
+      // The button may be on an announcement, which nothing else keeps up to date.
+      return show(turn, await approveOperation(deps, on(command.id)), exchange.clickedMessageId ? true : undefined);
+    case "reject":
+      return show(turn, await rejectOperation(deps, { ...on(command.id), reason: command.reason }));
+    case "status": {
+      if (command.id !== undefined) return show(turn, await readOperation(deps, actor, command.id), false);
+      const { items } = await listOperations(deps, actor, { limit: LATEST_OPERATIONS });
+      return say(operationsMessage(items.map(summaryOf)));
+    }
+    case "nodes":
+      return listNodes(turn, command);
+    case "pools": {
+      const cluster = await clusterFor(deps, actor, command.cluster);
+      return say(poolsMessage(cluster.name, await listPools(deps, cluster)));
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { Request } from "../requests/request.ts";
+import { RetryRequest } from "../requests/retry.ts";
+
+/** `ask`: show the plan and wait for a confirmation. `go`: start, unless a consent is missing. */
+const Mode = z.enum(["ask", "go", "dry-run"]);
+export type Mode = z.infer<typeof Mode>;
+
+/** A chat message, understood. */
+export const ChatCommand = z.discriminatedUnion("verb", [
+  z.object({ verb: z.literal("request"), request: Request, mode: Mode }),
+  z.object({ verb: z.literal("retry"), id: z.string(), retry: RetryRequest, mode: Mode }),
+  z.object({ verb: z.enum(["confirm", "cancel", "cleanup", "approve"]), id: z.string() }),
+  z.object({ verb: z.literal("reject"), id: z.string(), reason: z.string().optional() }),
+  z.object({ verb: z.literal("status"), id: z.string().optional() }),
+  z.object({
+    verb: z.literal("nodes"),
+    cluster: z.string(),
+    pool: z.string().optional(),
+    selector: z.string().optional(),
+  }),
+  z.object({ verb: z.literal("pools"), cluster: z.string() }),
+]);
+export type ChatCommand = z.infer<typeof ChatCommand>;

@@ -1,0 +1,52 @@
+import { alike, counted, damageOf, erasure, goesAhead, someOf } from "../views/phrases.ts";
+import type { Plan, PlannedTarget } from "../views/plan.ts";
+import { type Button, type ChatMessage, compose } from "./message.ts";
+import { requestLine } from "./request-line.ts";
+
+function groupLine(group: [PlannedTarget, ...PlannedTarget[]]): string {
+  const [{ action, description, erases, renames, warnings }] = group;
+  const names = group.map(({ id, name }) => (name && name !== id ? `${id} (${name})` : id));
+  const pods = group.flatMap(({ evicts }) => evicts ?? []);
+  const facts = [
+    description.replace(/\.$/, ""),
+    ...erases.map(erasure),
+    ...(renames ? ["renames the machine"] : []),
+    ...(pods.length > 0 ? [`evicts ${someOf(pods, 3)}`] : []),
+    ...warnings,
+  ];
+  return `${action === "refuse" ? "✗" : "•"} ${someOf(names, 3)}: ${facts.join("; ")}`;
+}
+
+export function isRefusedOutright({ error, targets }: Plan): boolean {
+  return error !== undefined || (targets.length > 0 && !targets.some(goesAhead));
+}
+
+/** With a `proposalId`, the plan can be confirmed. The damage comes first, where no limit of size can cut it off. */
+export function planMessage(
+  plan: Plan,
+  request: Record<string, unknown>,
+  { proposalId, note }: { proposalId?: string; note?: string } = {},
+): ChatMessage {
+  const place = [plan.cluster, plan.pool?.name].filter(Boolean).join("/");
+  const size = counted(plan.targets.length + (plan.unnamedCount ?? 0), "machine");
+  if (plan.error) return compose("bad", `Cannot ${plan.kind} ${place}`, [note, plan.error.message]);
+
+  const damage = damageOf(plan);
+  const groups = alike(plan.targets, ({ id, name, evicts, ...fate }) => fate);
+  const lines = [
+    note,
+    damage && `⚠ This ${damage}.`,
+    plan.approvalRequired && "A second person has to approve this before it starts.",
+    requestLine(request),
+    ...plan.warnings.map((warning) => `⚠ ${warning}`),
+    ...groups.toSorted(([a], [b]) => Number(goesAhead(b)) - Number(goesAhead(a))).map(groupLine),
+  ];
+  if (isRefusedOutright(plan)) return compose("bad", `Cannot ${plan.kind} ${place}`, lines);
+  const buttons: Button[] = proposalId
+    ? [
+        { verb: "confirm", id: proposalId },
+        { verb: "cancel", id: proposalId },
+      ]
+    : [];
+  return compose(damage ? "warning" : "neutral", `Plan: ${plan.kind} ${place}, ${size}`, lines, buttons);
+}

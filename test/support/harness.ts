@@ -44,6 +44,8 @@ export interface HarnessOptions extends Pick<SimulatorOptions, "seed" | "world" 
   parts?(parts: Parts, harness: Harness): Partial<Parts>;
   /** Wraps the steps, to make them die, stall or run twice. */
   handlers?(handlers: StepHandlers, harness: Harness): StepHandlers;
+  /** Runs once a minute in place of the tick. */
+  tick?(deps: Dependencies): Promise<unknown>;
 }
 
 export interface CallOptions {
@@ -168,10 +170,15 @@ export class Harness {
 
   /** Kills the service and starts it again, with only the store and the secrets surviving. */
   async restart() {
+    this.reboot();
+    await this.settle(resumeOperations(this.deps));
+  }
+
+  /** A restart up to the moment at which the service would resume its operations. It takes no time. */
+  reboot() {
     this.stopTicking();
     void this.engine.stop();
     this.boot();
-    await this.settle(resumeOperations(this.deps));
   }
 
   private boot() {
@@ -197,7 +204,7 @@ export class Harness {
     const scheduleTick = () => {
       this.stopTicking = this.time.after(60_000 - (this.time.now() % 60_000), () => {
         scheduleTick();
-        tick(deps).catch((error) => log.error("tick failed", { error: String(error) }));
+        (options.tick ?? tick)(deps).catch((error) => log.error("tick failed", { error: String(error) }));
       });
     };
     scheduleTick();

@@ -42,7 +42,11 @@ export async function launchService(
 }
 
 /** The simulator and the service together, with their files in a temporary folder that goes when they stop. */
-export async function launchSandbox(context: Context, settings: Settings, parent = tmpdir()): Promise<Sandbox> {
+export async function launchSandbox(
+  context: Context,
+  { approvals, ...settings }: Settings & { approvals?: object[] },
+  parent = tmpdir(),
+): Promise<Sandbox> {
   // Always a new folder: a real service's operations must never be resumed against the simulator.
   await mkdir(parent, { recursive: true });
   const folder = await mkdtemp(join(parent, "muster-demo-"));
@@ -52,7 +56,7 @@ export async function launchSandbox(context: Context, settings: Settings, parent
     await rm(folder, { recursive: true, force: true });
   };
   try {
-    simulation = await startSimulation({ folder, port: 0, speed: settings.speed });
+    simulation = await startSimulation({ folder, port: 0, speed: settings.speed, approvals });
     const dataFolder = join(folder, "data");
     // No environment, so that no real key can stand in for a made-up one.
     const service = await launchService(context, {

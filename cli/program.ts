@@ -2,6 +2,8 @@ import { Command, CommanderError } from "commander";
 import { MusterError } from "../lib/client/index.ts";
 import { messageOf } from "../lib/core/errors.ts";
 import { VERSION } from "../lib/core/version.ts";
+import { registerApprovals } from "./commands/approvals.ts";
+import { registerChat } from "./commands/chat.ts";
 import { registerDemo } from "./commands/demo.ts";
 import { registerDrift } from "./commands/drift.ts";
 import { registerInventory } from "./commands/inventory.ts";
@@ -21,9 +23,9 @@ import { type Line, styled, textOf } from "./output/screen.ts";
 /** Every command, under its heading in the help. */
 const COMMANDS: Record<string, Register[]> = {
   "Change nodes:": [registerRequests],
-  "Follow and mend operations:": [registerOperations, registerRemedies],
+  "Follow and mend operations:": [registerOperations, registerRemedies, registerApprovals],
   "Look around:": [registerInventory, registerNodes, registerDrift],
-  "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo],
+  "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo, registerChat],
 };
 
 const HINTS: Record<string, string> = {

@@ -25,14 +25,23 @@ function envLine([name, value]: [string, string]): string {
   return /^[\w.:/-]*$/.test(value) ? `${name}=${value}\n` : `${name}='${value}'\n`;
 }
 
+function configOf(simulator: Simulator, approvals: object[] | undefined): object {
+  const config = simulator.config();
+  if (!approvals) return config;
+  const clusters = Object.entries(config.clusters).map(([name, entry]) => [name, { ...entry, channel: "slack-demo" }]);
+  return { ...config, clusters: Object.fromEntries(clusters), approvals };
+}
+
 /** Starts the simulator on loopback, and writes a config and a `.env` that point at it. */
 export async function startSimulation(options: {
   folder: string;
   port: number;
   speed: number;
   world?: World;
+  /** Approval rules for the config. Every cluster then reports to the simulated Slack channel. */
+  approvals?: object[];
 }): Promise<Simulation> {
-  const { folder, ...settings } = options;
+  const { folder, approvals, ...settings } = options;
   const [configPath, envPath] = [join(folder, "muster.yaml"), join(folder, ".env")];
   await Promise.all([configPath, envPath].map(requireReplaceable));
 
@@ -43,7 +52,7 @@ export async function startSimulation(options: {
   try {
     await mkdir(folder, { recursive: true });
     await writeFile(envPath, HEADER + Object.entries(simulator.secrets()).map(envLine).join(""), { mode: 0o600 });
-    await writeFile(configPath, HEADER + stringify(simulator.config(), { aliasDuplicateObjects: false }));
+    await writeFile(configPath, HEADER + stringify(configOf(simulator, approvals), { aliasDuplicateObjects: false }));
   } catch (error) {
     await close();
     throw new UsageError(`Cannot write to ${folder} (${messageOf(error)})`);

@@ -3,12 +3,13 @@ import { allItems, type OperationQuery, type OperationSummary } from "../../lib/
 import { wholeNumber } from "../../lib/core/input/fields.ts";
 import { KINDS } from "../../lib/core/requests/request.ts";
 import { Status } from "../../lib/core/views/operation.ts";
+import { titleOf } from "../../lib/core/views/phrases.ts";
 import { exitCodeOfStatus } from "../exit.ts";
 import { addWaitFlags, type FollowFlags, follow } from "../flow/follow.ts";
 import { checkedBy, jsonOption, type Register } from "../options.ts";
 import { duration } from "../output/layout.ts";
 import { type ListFlags, printList } from "../output/list.ts";
-import { stateWord, targetLines, titleOf, verdictLines } from "../output/operation.ts";
+import { stateWord, targetLines, verdictLines } from "../output/operation.ts";
 import { styled } from "../output/screen.ts";
 
 function outcomesOf({ outcomes = {} }: OperationSummary): string {

@@ -16,6 +16,7 @@ interface Flags {
   speed?: number;
   logLevel?: LogLevel;
   demo?: boolean;
+  approvals?: boolean;
 }
 
 function listening({ url }: Service): Line {
@@ -24,7 +25,8 @@ function listening({ url }: Service): Line {
 
 async function serveDemo(context: Context, flags: Flags): Promise<Service> {
   const { host, port, speed = DEMO_SPEED, logLevel = "warn" } = flags;
-  const sandbox = await launchSandbox(context, { host, port, speed, logLevel }, flags.dataDir);
+  const approvals = flags.approvals ? [{ kinds: ["join", "remove", "scale"] }] : [];
+  const sandbox = await launchSandbox(context, { host, port, speed, logLevel, approvals }, flags.dataDir);
   const { simulator } = sandbox.simulation;
   const clusters = Object.keys(simulator.config().clusters).filter((name) => name !== "emr-demo");
   const [first = []] = clusters.map((cluster) => simulator.addInstances({ cluster, count: 5 }));
@@ -36,6 +38,7 @@ async function serveDemo(context: Context, flags: Flags): Promise<Service> {
     `muster join vke-demo/workers ${first.slice(0, 2).join(" ")} --label team=ml --taint gpu=a10:NoSchedule`,
     `muster join vke-demo/workers ${failing}   # fails, and is rolled back`,
     "muster nodes vke-demo",
+    "muster chat   # the same from a simulated Slack",
   ];
   context.out.print([
     listening(sandbox),
@@ -69,6 +72,11 @@ export const registerServe: Register = (program, context) => {
     .addOption(speedOption("(simulated clouds only)"))
     .addOption(new Option("--log-level <LEVEL>", "the least that is logged").choices(["info", "warn", "error"]))
     .addOption(new Option("--demo", "run against simulated clouds, with machines ready to join").conflicts("config"))
+    .addOption(
+      new Option("--approvals", "the demo, with a second person needed to add or remove nodes")
+        .implies({ demo: true })
+        .conflicts("config"),
+    )
     .action((flags: Flags) =>
       context.interruptible(async (signal) => {
         const service = await (flags.demo ? serveDemo : serve)(context, flags);

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { type MusterClient, MusterError, type OperationView, type Status } from "../../lib/client/index.ts";
 import { wholeNumber } from "../../lib/core/input/fields.ts";
+import { titleOf } from "../../lib/core/views/phrases.ts";
 import type { Context } from "../context.ts";
 import { EXIT, type ExitCode, exitCodeOfStatus } from "../exit.ts";
 import { checkedBy, jsonOption } from "../options.ts";
-import { titleOf, verdictLines } from "../output/operation.ts";
+import { verdictLines } from "../output/operation.ts";
 import { startProgress } from "../output/progress.ts";
 import { type Line, type Screen, styled } from "../output/screen.ts";
 

@@ -2,8 +2,6 @@ import stringWidth from "fast-string-width";
 import prettyMilliseconds from "pretty-ms";
 import { type Line, type Span, styled, textOf } from "./screen.ts";
 
-const MAX_NAMED = 5;
-
 function widthOf(cell: Line): number {
   return stringWidth([cell].flat().map(textOf).join(""));
 }
@@ -35,29 +33,7 @@ export function details(values: Record<string, Line | undefined>, indent = ""): 
   return columns(rows, indent);
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** `a, b, c and 997 more`. */
-export function someOf(names: string[], max = MAX_NAMED): string {
-  const more = names.length - max;
-  return more > 0 ? `${names.slice(0, max).join(", ")} and ${more.toLocaleString("en")} more` : names.join(", ");
-}
-
 export function duration(from: string, to?: string): string {
   const milliseconds = (to === undefined ? Date.now() : Date.parse(to)) - Date.parse(from);
   return prettyMilliseconds(Math.max(1000, milliseconds), { secondsDecimalDigits: 0, unitCount: 2 });
-}
-
-/** Items that read the same, in the order in which each kind first appears. */
-export function alike<T>(items: T[], describe: (item: T) => unknown): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = JSON.stringify(describe(item));
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
 }

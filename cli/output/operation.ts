@@ -1,13 +1,13 @@
 import {
   cameOutWell,
   hasEnded,
-  type OperationSummary,
   type OperationView,
   type Outcome,
   type Status,
   type TargetView,
 } from "../../lib/client/index.ts";
-import { alike, columns, counted, duration, someOf } from "./layout.ts";
+import { alike, counted, someOf, stateOf, tally } from "../../lib/core/views/phrases.ts";
+import { columns, duration } from "./layout.ts";
 import { warningLines } from "./plan.ts";
 import { type Line, type Span, type Style, styled } from "./screen.ts";
 
@@ -37,10 +37,6 @@ export function stateWord(state: Outcome | Status): Span {
 function mark(state: Outcome | Status): Span {
   const [symbol, style] = LOOKS[state];
   return styled(style, symbol);
-}
-
-export function stateOf({ outcome, phase }: TargetView): string {
-  return outcome === "pending" ? (phase ?? outcome) : outcome;
 }
 
 /** What a target is waiting for, what went wrong with it, or else the node that it is. */
@@ -79,16 +75,6 @@ export function targetLines(targets: TargetView[], isFull = false): Line[] {
     return [names, error?.message].flatMap((note) => (note ? [`      ${note}`] : []));
   });
   return columns(rows, "  ").flatMap((row, index) => [row, ...(notes[index] ?? [])]);
-}
-
-export function tally(targets: TargetView[]): string {
-  return alike(targets, stateOf)
-    .map((group) => `${group.length} ${stateOf(group[0])}`)
-    .join(", ");
-}
-
-export function titleOf({ kind, cluster }: OperationSummary): string {
-  return cluster ? `${kind} ${cluster}` : kind;
 }
 
 function leftoverLines(targets: TargetView[]): Line[] {

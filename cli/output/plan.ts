@@ -1,5 +1,5 @@
-import type { Erasure, Plan, PlannedTarget } from "../../lib/client/index.ts";
-import { alike, counted, someOf } from "./layout.ts";
+import type { Plan, PlannedTarget } from "../../lib/client/index.ts";
+import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../../lib/core/views/phrases.ts";
 import { type Line, type Span, styled } from "./screen.ts";
 
 const MAX_GROUPS = 12;
@@ -13,36 +13,13 @@ const MARKS: Record<PlannedTarget["action"], Span> = {
   refuse: styled("red", "✗"),
 };
 
-const OCCASIONS: Record<Erasure["when"], string> = {
-  attach: "on joining",
-  detach: "on leaving",
-  undo: "if the join is undone",
-};
-
 const HOLDS = {
   cloud: "joins cordoned, until it is labelled and tainted",
   early: "is cordoned once it registers, until it is labelled and tainted",
 };
 
-function listed(phrases: string[]): string {
-  return new Intl.ListFormat("en-GB").format(phrases);
-}
-
-/** A phrase for each occasion: `erases the system disk and the data disk /dev/vdb on joining`. */
-function erasurePhrases(erases: Erasure[]): string[] {
-  return alike(erases, ({ when }) => when).map((group) => {
-    const disks = group.map(({ disk, device }) => `the ${disk} disk${device ? ` ${device}` : ""}`);
-    return `erases ${listed(disks)} ${OCCASIONS[group[0].when]}`;
-  });
-}
-
 export function warningLines(warnings: string[], indent = "  "): Line[] {
   return warnings.map((warning) => [indent, styled("yellow", "! "), warning]);
-}
-
-/** Consent is all that such a target lacks, so its damage is still worth showing. */
-function goesAhead({ action, error }: PlannedTarget): boolean {
-  return action !== "refuse" || error?.code === "consent-required";
 }
 
 function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean): Line[] {
@@ -78,25 +55,6 @@ function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean)
     ...warningLines(warnings, "      "),
     "",
   ];
-}
-
-/** The damage in all, such as `erases the system disk of 3 machines and evicts 12 pods`. Empty if there is none. */
-function damageOf({ targets }: Plan): string {
-  const touched = targets.filter(goesAhead);
-  const erasing = (verb: string, pick: (ofOneDisk: Erasure[]) => boolean): string[] => {
-    const disks = (["system", "data"] as const).flatMap((kind) => {
-      const { length } = touched.filter(({ erases }) => pick(erases.filter(({ disk }) => disk === kind)));
-      return length > 0 ? [`the ${kind} disk of ${counted(length, "machine")}`] : [];
-    });
-    return disks.length > 0 ? [`${verb} ${listed(disks)}`] : [];
-  };
-  const isCertain = (erases: Erasure[]): boolean => erases.some(({ when }) => when !== "undo");
-  const pods = touched.reduce((sum, { evicts }) => sum + (evicts?.length ?? 0), 0);
-  return listed([
-    ...erasing("erases", isCertain),
-    ...erasing("may erase", (erases) => erases.length > 0 && !isCertain(erases)),
-    ...(pods > 0 ? [`evicts ${counted(pods, "pod")}`] : []),
-  ]);
 }
 
 /** Targets with the same fate share an entry, so that a plan for 1,000 machines fits on a screen. */

@@ -1,8 +1,9 @@
 import truncate from "cli-truncate";
 import { createLogUpdate } from "log-update";
 import { cameOutWell, hasEnded, type OperationView, type TargetView } from "../../lib/client/index.ts";
+import { stateOf, tally } from "../../lib/core/views/phrases.ts";
 import { columns, duration } from "./layout.ts";
-import { remarkOn, stateOf, tally, targetLines, targetRow } from "./operation.ts";
+import { remarkOn, targetLines, targetRow } from "./operation.ts";
 import { type Line, type Screen, type Span, styled } from "./screen.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";

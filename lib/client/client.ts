@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Kind } from "../core/requests/request.ts";
+import { ChatPlatformView, ChatRefusal } from "../core/views/chat.ts";
 import { DriftView } from "../core/views/drift.ts";
 import { type List, listView } from "../core/views/envelopes.ts";
 import { EventView } from "../core/views/events.ts";
@@ -149,6 +150,16 @@ export class MusterClient {
   async listMachines(cluster: string, query?: PageQuery, options?: CallOptions): Promise<List<MachineView>> {
     const path = route`/v1/clusters/${cluster}/machines`;
     return this.connection.call(listView(MachineView), { path, query, ...options });
+  }
+
+  /** For admins. */
+  listChatPlatforms(options?: CallOptions): Promise<List<ChatPlatformView>> {
+    return this.connection.call(listView(ChatPlatformView), { path: "/v1/chat/platforms", ...options });
+  }
+
+  /** For admins. Newest first. */
+  listChatRefusals(query?: PageQuery, options?: CallOptions): Promise<List<ChatRefusal>> {
+    return this.connection.call(listView(ChatRefusal), { path: "/v1/chat/refusals", query, ...options });
   }
 
   private start(path: string, body: object, options: SubmitOptions = {}): Promise<OperationView> {

@@ -1,10 +1,12 @@
 export type { Failure, Fault } from "../core/errors.ts";
 export type { Kind } from "../core/requests/request.ts";
+export type { ChatPlatformView, ChatRefusal } from "../core/views/chat.ts";
 export type { DriftView } from "../core/views/drift.ts";
 export type { List, ProblemView } from "../core/views/envelopes.ts";
 export type { EventView } from "../core/views/events.ts";
 export type { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
 export type {
+  ApprovalView,
   Leftover,
   OperationSummary,
   OperationView,

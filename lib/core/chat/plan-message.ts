@@ -1,4 +1,4 @@
-import { alike, counted, damageOf, erasure, goesAhead, someOf } from "../views/phrases.ts";
+import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../views/phrases.ts";
 import type { Plan, PlannedTarget } from "../views/plan.ts";
 import { type Button, type ChatMessage, compose } from "./message.ts";
 import { requestLine } from "./request-line.ts";
@@ -9,7 +9,7 @@ function groupLine(group: [PlannedTarget, ...PlannedTarget[]]): string {
   const pods = group.flatMap(({ evicts }) => evicts ?? []);
   const facts = [
     description.replace(/\.$/, ""),
-    ...erases.map(erasure),
+    ...erasurePhrases(erases),
     ...(renames ? ["renames the machine"] : []),
     ...(pods.length > 0 ? [`evicts ${someOf(pods, 3)}`] : []),
     ...warnings,

@@ -33,30 +33,40 @@ const OCCASIONS: Record<Erasure["when"], string> = {
   undo: "if the join is undone",
 };
 
-export function erasure({ disk, device, when }: Erasure): string {
-  return `erases the ${disk} disk${device ? ` ${device}` : ""} ${OCCASIONS[when]}`;
-}
-
 /** Consent is all that such a target lacks, so its damage is still worth showing. */
 export function goesAhead({ action, error }: PlannedTarget): boolean {
   return action !== "refuse" || error?.code === "consent-required";
 }
 
-/** The damage in all, such as `erases 3 system disks and evicts 12 pods`. Empty if there is none. */
+function listed(phrases: string[]): string {
+  return new Intl.ListFormat("en-GB").format(phrases);
+}
+
+/** A phrase for each occasion: `erases the system disk and the data disk /dev/vdb on joining`. */
+export function erasurePhrases(erases: Erasure[]): string[] {
+  return alike(erases, ({ when }) => when).map((group) => {
+    const disks = group.map(({ disk, device }) => `the ${disk} disk${device ? ` ${device}` : ""}`);
+    return `erases ${listed(disks)} ${OCCASIONS[group[0].when]}`;
+  });
+}
+
+/** The damage in all, such as `erases the system disk of 3 machines and evicts 12 pods`. Empty if there is none. */
 export function damageOf({ targets }: Plan): string {
   const touched = targets.filter(goesAhead);
-  const disks = (["system", "data"] as const).flatMap((kind) => {
-    const erasing = (isCertain: boolean): number =>
-      touched.filter(({ erases }) => {
-        const ofKind = erases.filter(({ disk }) => disk === kind);
-        return ofKind.length > 0 && ofKind.some(({ when }) => when !== "undo") === isCertain;
-      }).length;
-    const phrase = (verb: string, count: number): string[] =>
-      count > 0 ? [`${verb} the ${kind} disk of ${counted(count, "machine")}`] : [];
-    return [...phrase("erases", erasing(true)), ...phrase("may erase", erasing(false))];
-  });
+  const erasing = (verb: string, pick: (ofOneDisk: Erasure[]) => boolean): string[] => {
+    const disks = (["system", "data"] as const).flatMap((kind) => {
+      const { length } = touched.filter(({ erases }) => pick(erases.filter(({ disk }) => disk === kind)));
+      return length > 0 ? [`the ${kind} disk of ${counted(length, "machine")}`] : [];
+    });
+    return disks.length > 0 ? [`${verb} ${listed(disks)}`] : [];
+  };
+  const isCertain = (erases: Erasure[]): boolean => erases.some(({ when }) => when !== "undo");
   const pods = touched.reduce((sum, { evicts }) => sum + (evicts?.length ?? 0), 0);
-  return new Intl.ListFormat("en-GB").format([...disks, ...(pods > 0 ? [`evicts ${counted(pods, "pod")}`] : [])]);
+  return listed([
+    ...erasing("erases", isCertain),
+    ...erasing("may erase", (erases) => erases.length > 0 && !isCertain(erases)),
+    ...(pods > 0 ? [`evicts ${counted(pods, "pod")}`] : []),
+  ]);
 }
 
 export function stateOf({ outcome, phase }: TargetView): string {

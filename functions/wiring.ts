@@ -2,6 +2,7 @@ import { connectPlatforms } from "../lib/adapters/chat/platforms.ts";
 import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
 import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
+import { EmrNodeGroups } from "../lib/adapters/clouds/emr/emr-node-groups.ts";
 import { VkeCloud } from "../lib/adapters/clouds/vke/vke-cloud.ts";
 import { KubernetesClient } from "../lib/adapters/kubernetes/kubernetes-client.ts";
 import { WebhookListener } from "../lib/adapters/listeners/webhook.ts";
@@ -11,6 +12,7 @@ import { Refusal } from "../lib/core/errors.ts";
 import type { Cloud } from "../lib/core/ports/cloud.ts";
 import type { Dependencies, Listener } from "../lib/core/ports/dependencies.ts";
 import type { Kubernetes } from "../lib/core/ports/kubernetes.ts";
+import type { NodeGroups } from "../lib/core/ports/node-groups.ts";
 import type { Provisioner } from "../lib/core/ports/resources.ts";
 import type { Transport } from "../lib/core/ports/transport.ts";
 import { channelListeners } from "./chat/channel-listener.ts";
@@ -79,8 +81,17 @@ export function wire(parts: Parts): Dependencies {
     return remember(apiServers, cluster.id, connect);
   }
 
+  const nodeGroups = (account: string): NodeGroups => new EmrNodeGroups(contextOf(account));
   const webhooks = config.webhooks.map((webhook) => new WebhookListener(webhook, parts));
   const chat = connectPlatforms(parts);
   const channels = channelListeners({ ...parts, chat });
-  return { ...passedOn, listeners: [...listeners, ...webhooks, ...channels], chat, cloud, provisioner, kubernetes };
+  return {
+    ...passedOn,
+    listeners: [...listeners, ...webhooks, ...channels],
+    chat,
+    cloud,
+    provisioner,
+    kubernetes,
+    nodeGroups,
+  };
 }

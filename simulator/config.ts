@@ -26,10 +26,14 @@ export function describeConfig(model: Model, origin: string, token: string, chat
       ...clouds.find((each) => each.name === cloud)?.clusterSettings,
     },
   ]);
+  const emrClusters = [...model.emrClusters.values()].map(({ id, name }) => [
+    name,
+    { type: "emr", account: "vke", id },
+  ]);
   const hash = `sha256:${createHash("sha256").update(token).digest("hex")}`;
   return {
     accounts: Object.fromEntries(accounts),
-    clusters: Object.fromEntries(clusters),
+    clusters: Object.fromEntries([...clusters, ...emrClusters]),
     tokens: [{ name: "admin", hash, role: "admin", clusters: "all" }],
     chat: chat.config(),
   };

@@ -1,3 +1,4 @@
+import { type Group, liveNodes } from "./emr/model.ts";
 import type { Network } from "./faults.ts";
 import type { KubernetesNode } from "./kubernetes/objects.ts";
 import type { Model } from "./model/model.ts";
@@ -33,6 +34,11 @@ export interface PoolState extends Pick<Pool, "id" | "name" | "desired" | "autos
   size: number;
 }
 
+export interface NodeGroupState extends Pick<Group, "id" | "name" | "type" | "state" | "scales"> {
+  cluster: string;
+  size: number;
+}
+
 export interface State {
   cloudCalls: number;
   throttledCalls: number;
@@ -40,6 +46,7 @@ export interface State {
   kubernetesCalls: number;
   kubernetesBytes: number;
   pools: PoolState[];
+  nodeGroups: NodeGroupState[];
   instances: InstanceState[];
 }
 
@@ -52,6 +59,7 @@ export function describeState(model: Model, network: Network): State {
     kubernetesCalls: clusters.reduce((sum, { kubernetes }) => sum + kubernetes.calls, 0),
     kubernetesBytes: clusters.reduce((sum, { kubernetes }) => sum + kubernetes.bytesSent, 0),
     pools: clusters.flatMap(({ pools }) => [...pools.values()].map(describePool)),
+    nodeGroups: [...model.emrClusters.values()].flatMap(({ groups }) => [...groups.values()].map(describeGroup)),
     instances: [...model.machines.values()].map(describeInstance),
   };
 }
@@ -81,4 +89,9 @@ export function describeInstance(machine: Machine): InstanceState {
 
 function describePool({ id, name, cluster, desired, members, autoscaling }: Pool): PoolState {
   return { id, name, cluster: cluster.id, desired, size: members.size, autoscaling: { ...autoscaling } };
+}
+
+function describeGroup(group: Group): NodeGroupState {
+  const { id, name, cluster, type, state, scales } = group;
+  return { id, name, cluster: cluster.id, type, state, size: liveNodes(group).length, scales: [...scales] };
 }

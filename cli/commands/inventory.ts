@@ -37,7 +37,8 @@ export const registerInventory: Register = (program, context) => {
     .action(async (cluster: string, flags: ListFlags) => {
       const client = context.client();
       printList(context, flags, "pools", await allItems((page) => client.listPools(cluster, page)), {
-        NAME: ({ name, isDefault }) => (isDefault ? [name, styled("dim", " (default)")] : name),
+        NAME: ({ name, isDefault, groupType }) =>
+          isDefault || groupType ? [name, styled("dim", ` (${groupType ?? "default"})`)] : name,
         ID: ({ id }) => id,
         NODES: ({ size }) => String(size),
         AUTOSCALING: ({ autoscaling }) => autoscaling && `${autoscaling.min}-${autoscaling.max}`,

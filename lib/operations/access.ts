@@ -1,3 +1,4 @@
+import { HAS_NO_KUBERNETES } from "../core/config/clusters.ts";
 import { type Actor, ALL_CLUSTERS, ROLES, type Role } from "../core/config/tokens.ts";
 import { InvalidInput, Problem } from "../core/errors.ts";
 import { didYouMean } from "../core/input/nearest.ts";
@@ -43,6 +44,8 @@ export async function authorize(deps: Dependencies, actor: Actor, request: Reque
       const message = `"${reference}" is not a cluster in Muster's config${didYouMean(reference, names)}`;
       throw new InvalidInput("The request", [{ path, message }]);
     }
+    if (cluster.type === "emr" && request.kind !== "scale")
+      throw new InvalidInput("The request", [{ path, message: `${cluster.name} ${HAS_NO_KUBERNETES}` }]);
     clusters.push({ name: cluster.name, id: cluster.id });
   }
   return clusters;

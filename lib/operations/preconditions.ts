@@ -1,4 +1,4 @@
-import type { Cluster } from "../core/config/clusters.ts";
+import { type Cluster, HAS_NO_KUBERNETES } from "../core/config/clusters.ts";
 import { Refusal } from "../core/errors.ts";
 import { didYouMean } from "../core/input/nearest.ts";
 import type { Cloud, Login } from "../core/ports/cloud.ts";
@@ -9,6 +9,7 @@ import type { Right } from "../core/ports/kubernetes.ts";
 // Live checks that several kinds of request share. Each throws `Refusal`.
 
 export async function requireCloudCluster(cloud: Cloud, cluster: Cluster): Promise<CloudCluster> {
+  if (cluster.type === "emr") throw new Refusal("no-kubernetes", `${cluster.name} ${HAS_NO_KUBERNETES}.`);
   const found = await cloud.getCluster(cluster.id);
   if (!found) {
     const message = `${cloud.traits.product} has no cluster ${cluster.id}. Check its id and the region of the account ${cluster.account}.`;
@@ -17,13 +18,16 @@ export async function requireCloudCluster(cloud: Cloud, cluster: Cluster): Promi
   return found;
 }
 
-export function requireUsable(what: "cluster" | "pool", { name, health, cloudState }: CloudCluster | Pool): void {
+export function requireUsable(
+  what: "cluster" | "pool",
+  { name, health, cloudState }: Pick<Pool, "name" | "health" | "cloudState">,
+): void {
   if (health === "broken")
     throw new Refusal(`${what}-unusable`, `The ${what} ${name} is ${cloudState}. Mend it first.`);
 }
 
 /** `reference` is an id or a name. */
-export function requirePool(pools: Pool[], reference: string): Pool {
+export function requirePool<Found extends Pick<Pool, "id" | "name">>(pools: Found[], reference: string): Found {
   const [pool, namesake] = pools.some(({ id }) => id === reference)
     ? pools.filter(({ id }) => id === reference)
     : pools.filter(({ name }) => name === reference);

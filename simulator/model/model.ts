@@ -1,3 +1,4 @@
+import type { EmrCluster } from "../emr/model.ts";
 import { InvalidInput } from "../input.ts";
 import { ControlPlane } from "../kubernetes/control-plane.ts";
 import type { Agenda } from "./agenda.ts";
@@ -9,6 +10,7 @@ import type { Cluster, Conventions, Machine, Member, MemberStatus, Pool } from "
 /** Everything that exists, on every cloud. `membership.ts` and `scaling.ts` make it move. */
 export class Model {
   readonly clusters = new Map<string, Cluster>();
+  readonly emrClusters = new Map<string, EmrCluster>();
   /** Destroyed machines stay here, with `exists` false. */
   readonly machines = new Map<string, Machine>();
   readonly keyPairs = new Set(["demo"]);

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { populateEmrCluster } from "../emr/model.ts";
 import { InvalidInput } from "../input.ts";
 import { seat } from "./membership.ts";
 import { findPool, type Model } from "./model.ts";
@@ -25,9 +26,11 @@ export function requireMachine(model: Model, id: string): Machine {
   throw new InvalidInput(`id: there is no machine "${id}"`);
 }
 
-export function populateWorld(model: Model, { clusters, machines, keyPairs }: z.output<typeof worldSchema>): void {
+export function populateWorld(model: Model, world: z.output<typeof worldSchema>): void {
+  const { clusters, machines, emrClusters, keyPairs } = world;
   populateEach("clusters", clusters, (cluster) => populateCluster(model, cluster));
   populateEach("machines", machines, (machine) => populateMachines(model, machine));
+  populateEach("emrClusters", emrClusters, (cluster) => populateEmrCluster(model, cluster));
   for (const keyPair of keyPairs) model.keyPairs.add(keyPair);
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { emrClusterSchema } from "../emr/world.ts";
 import { labelsSchema, taintSchema } from "../kubernetes/validation.ts";
 
 const MOST_MACHINES_AT_ONCE = 10_000;
@@ -104,6 +105,7 @@ export const machineSchema = z.strictObject({
 export const worldSchema = z.strictObject({
   clusters: z.array(clusterSchema).default([]),
   machines: z.array(machineSchema).default([]),
+  emrClusters: z.array(emrClusterSchema).default([]),
   keyPairs: z.array(name).default([]),
   switches: z.array(name).default([]),
   timing: timingSchema.prefault({}),

@@ -1,3 +1,4 @@
+import { EMR_DEMO } from "../emr/world.ts";
 import { type Cloud, demoWorld } from "../plugin.ts";
 import { clusterActions } from "./clusters.ts";
 import { ecsActions } from "./ecs.ts";
@@ -13,7 +14,7 @@ export const vke: Cloud = {
   secret: "VKE_CREDENTIALS",
   keys: { accessKeyId: "SIMULATED-VKE-KEY", secretAccessKey: "simulated-vke-secret" },
   account: (origin) => ({ cloud: "byteplus", region: REGION, endpoints: { vke: origin, ecs: origin, emr: origin } }),
-  demo: demoWorld(ACCOUNT),
+  demo: { ...demoWorld(ACCOUNT), ...EMR_DEMO },
   conventions: {
     zone: `${REGION}a`,
     instanceType: "ecs.g3i.2xlarge",

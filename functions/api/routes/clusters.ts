@@ -4,7 +4,12 @@ import { memberChoice } from "../../../lib/core/requests/shared.ts";
 import { DriftView } from "../../../lib/core/views/drift.ts";
 import { listView } from "../../../lib/core/views/envelopes.ts";
 import { ClusterView, MachineView, NodeView, PoolView } from "../../../lib/core/views/inventory.ts";
-import { clusterFor, listClusters, listPools } from "../../../lib/operations/inventory/clusters.ts";
+import {
+  clusterFor,
+  kubernetesClusterFor,
+  listClusters,
+  listPools,
+} from "../../../lib/operations/inventory/clusters.ts";
 import { findDrift } from "../../../lib/operations/inventory/drift.ts";
 import { exportNode } from "../../../lib/operations/inventory/export-node.ts";
 import { listMachines } from "../../../lib/operations/inventory/machines.ts";
@@ -68,7 +73,7 @@ export const clusterRoutes: Route[] = [
     query: fields(page),
     reply: listView(MachineView),
     async handle({ deps, actor, param, query }) {
-      const cluster = await clusterFor(deps, actor, param("cluster"));
+      const cluster = await kubernetesClusterFor(deps, actor, param("cluster"));
       return listMachines(deps, cluster, (machines) => pageOf(machines, (machine) => machine.id, query));
     },
   }),
@@ -79,7 +84,7 @@ export const clusterRoutes: Route[] = [
     summary: "Get the join request that would recreate a node",
     reply: z.record(z.string(), z.unknown()),
     handle: async ({ deps, actor, param }) =>
-      exportNode(deps, await clusterFor(deps, actor, param("cluster")), param("id")),
+      exportNode(deps, await kubernetesClusterFor(deps, actor, param("cluster")), param("id")),
   }),
   route({
     ...lookUp,
@@ -89,7 +94,7 @@ export const clusterRoutes: Route[] = [
     query: fields(page),
     reply: listView(DriftView),
     async handle({ deps, actor, param, query }) {
-      const drift = await findDrift(deps, await clusterFor(deps, actor, param("cluster")));
+      const drift = await findDrift(deps, await kubernetesClusterFor(deps, actor, param("cluster")));
       return pageOf(drift, ({ nodeName, type }) => `${nodeName} ${type}`, query);
     },
   }),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { anyCase, knownFields, wholeNumber } from "../input/fields.ts";
 import { didYouMean } from "../input/nearest.ts";
 import { parseInput } from "../input/parse.ts";
-import { AccountConfig, configName } from "./accounts.ts";
+import { AccountConfig, CLOUD_SERVICES, configName } from "./accounts.ts";
 import { ApprovalRule } from "./approvals.ts";
 import { ChatConfig } from "./chat.ts";
 import { ClusterConfig } from "./clusters.ts";
@@ -24,10 +24,14 @@ type Report = (path: PropertyKey[], message: string) => void;
 
 function checkClusters({ accounts, clusters }: Sections, report: Report): void {
   const owners = new Map(Object.keys(clusters).map((name) => [name, name]));
-  for (const [name, { account, id }] of Object.entries(clusters)) {
+  for (const [name, { account, id, type }] of Object.entries(clusters)) {
     if (name === ALL_CLUSTERS) report(["clusters", name], "is how a token names every cluster; choose another name");
     if (!Object.hasOwn(accounts, account)) {
       report(["clusters", name, "account"], `is not under accounts${didYouMean(account, Object.keys(accounts))}`);
+    }
+    const cloud = accounts[account]?.cloud;
+    if (type === "emr" && cloud && !CLOUD_SERVICES[cloud]?.includes("emr")) {
+      report(["clusters", name, "type"], `emr needs a BytePlus or Volcengine account, and ${account} is on ${cloud}`);
     }
     const owner = owners.get(id) ?? name;
     if (owner !== name) report(["clusters", name, "id"], `already stands for the cluster ${owner}`);

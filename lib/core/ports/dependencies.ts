@@ -7,6 +7,7 @@ import type { ChatPlatform } from "./chat.ts";
 import type { Cloud } from "./cloud.ts";
 import type { Engine } from "./engine.ts";
 import type { Kubernetes } from "./kubernetes.ts";
+import type { NodeGroups } from "./node-groups.ts";
 import type { Provisioner } from "./resources.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Store } from "./store.ts";
@@ -42,4 +43,6 @@ export interface Dependencies {
   cloud(account: string): Cloud;
   provisioner(account: string): Provisioner;
   kubernetes(cluster: Cluster): Kubernetes;
+  /** In place of those two, for a cluster of the type `emr`. */
+  nodeGroups(account: string): NodeGroups;
 }

@@ -20,6 +20,8 @@ export interface Pool {
   id: string;
   name: string;
   isDefault: boolean;
+  /** Only an EMR node group has one. */
+  groupType?: string;
   health: Health;
   cloudState: string;
   /** Members, counting those still joining. */

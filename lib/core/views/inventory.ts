@@ -10,6 +10,10 @@ export const ClusterView = z
   .object({
     name: z.string(),
     id: z.string(),
+    type: z
+      .enum(["kubernetes", "emr"])
+      .optional()
+      .describe("As in the config. An EMR cluster has only pools and nodes."),
     account: z.string(),
     cloud: z.string(),
     region: z.string(),
@@ -26,6 +30,7 @@ export const PoolView = z
     id: z.string(),
     name: z.string(),
     isDefault: z.boolean(),
+    groupType: z.string().optional().describe("Of an EMR node group: MASTER, CORE or TASK."),
     health: Health,
     cloudState: z.string(),
     size: z.int(),

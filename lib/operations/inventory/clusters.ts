@@ -1,12 +1,14 @@
 import { inParallel } from "../../core/batches.ts";
-import type { Cluster } from "../../core/config/clusters.ts";
+import { type Cluster, HAS_NO_KUBERNETES } from "../../core/config/clusters.ts";
 import type { Actor } from "../../core/config/tokens.ts";
 import { isPassing, Problem } from "../../core/errors.ts";
 import { didYouMean } from "../../core/input/nearest.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Pool } from "../../core/ports/inventory.ts";
 import type { ClusterView, PoolView } from "../../core/views/inventory.ts";
 import { mayUse, requireUse } from "../access.ts";
 import { findCluster, knownClusters } from "../clusters.ts";
+import { groupInventory, requireGroupCluster } from "../node-groups/inventory.ts";
 import { lastingFailure } from "../plan.ts";
 import { requireCloudCluster } from "../preconditions.ts";
 
@@ -27,17 +29,26 @@ export async function clusterFor(deps: Dependencies, actor: Actor, reference: st
   );
 }
 
+/** For a look-up that makes no sense without Kubernetes. */
+export async function kubernetesClusterFor(deps: Dependencies, actor: Actor, reference: string): Promise<Cluster> {
+  const cluster = await clusterFor(deps, actor, reference);
+  if (cluster.type === "emr") throw new Problem(422, "no-kubernetes", `${cluster.name} ${HAS_NO_KUBERNETES}.`);
+  return cluster;
+}
+
 /** One cloud that does not answer must not hide the other clusters. */
 async function describeCluster(deps: Dependencies, cluster: Cluster): Promise<ClusterView> {
-  const { name, id, account } = cluster;
+  const { name, id, type, account } = cluster;
   const { cloud = "", region = "" } = deps.config.accounts[account] ?? {};
   try {
-    const { health, cloudState, version } = await requireCloudCluster(deps.cloud(account), cluster);
-    return { name, id, account, cloud, region, health, cloudState, version };
+    const { health, cloudState, version } = await (type === "emr"
+      ? requireGroupCluster(deps, cluster)
+      : requireCloudCluster(deps.cloud(account), cluster));
+    return { name, id, type, account, cloud, region, health, cloudState, version };
   } catch (thrown) {
     const error = isPassing(thrown) ? { code: "unavailable", message: thrown.message } : lastingFailure(thrown);
     if (!error) throw thrown;
-    return { name, id, account, cloud, region, error };
+    return { name, id, type, account, cloud, region, error };
   }
 }
 
@@ -45,11 +56,18 @@ export async function listClusters(deps: Dependencies, actor: Actor): Promise<Cl
   return inParallel(await usableClusters(deps, actor), (cluster) => describeCluster(deps, cluster));
 }
 
+export async function poolsOf(deps: Dependencies, cluster: Cluster): Promise<Pool[]> {
+  if (cluster.type === "emr") return (await groupInventory(deps, cluster)).pools;
+  return deps.cloud(cluster.account).listPools(cluster.id);
+}
+
 export async function listPools(deps: Dependencies, cluster: Cluster): Promise<PoolView[]> {
-  const pools = await deps.cloud(cluster.account).listPools(cluster.id);
-  return pools.map(({ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling, labels, taints }) => ({
-    ...{ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling },
-    labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
-    taints,
-  }));
+  const pools = await poolsOf(deps, cluster);
+  return pools.map(
+    ({ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling, labels, taints, groupType }) => ({
+      ...{ id, name, isDefault, groupType, health, cloudState, size, desiredSize, autoscaling },
+      labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
+      taints,
+    }),
+  );
 }

@@ -1,9 +1,10 @@
-import type { Cluster } from "../../core/config/clusters.ts";
+import { type Cluster, HAS_NO_KUBERNETES } from "../../core/config/clusters.ts";
 import { InvalidInput, Problem, Refusal } from "../../core/errors.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { Member, Pool } from "../../core/ports/inventory.ts";
 import type { KubeNode } from "../../core/ports/kubernetes.ts";
 import type { NodeView } from "../../core/views/inventory.ts";
+import { groupInventory, requireGroup } from "../node-groups/inventory.ts";
 import { findNodes } from "../nodes/find-nodes.ts";
 import { importIdOf, MemberIndex, membersMatching } from "../nodes/name-members.ts";
 import { requirePool } from "../preconditions.ts";
@@ -43,20 +44,31 @@ export async function nodeDescriber(
   members: Member[],
   pools: Pool[],
 ): Promise<(member: Member) => NodeView> {
-  const nodes = await findNodes({ cloud: deps.cloud(cluster.account), kubernetes: deps.kubernetes(cluster) }, members);
+  const nodes =
+    cluster.type === "emr"
+      ? undefined
+      : await findNodes({ cloud: deps.cloud(cluster.account), kubernetes: deps.kubernetes(cluster) }, members);
   return (member) =>
     nodeView(
       member,
-      nodes.get(member.instanceId),
+      nodes?.get(member.instanceId),
       pools.find(({ id }) => id === member.poolId),
     );
 }
 
-export async function selectMembers(
-  deps: Dependencies,
-  cluster: Cluster,
-  { pool, selector }: { pool?: string; selector?: string },
-): Promise<{ members: Member[]; pools: Pool[] }> {
+type Choice = { pool?: string; selector?: string };
+type Chosen = { members: Member[]; pools: Pool[] };
+
+async function selectGroupNodes(deps: Dependencies, cluster: Cluster, { pool, selector }: Choice): Promise<Chosen> {
+  if (selector !== undefined)
+    throw new InvalidInput("The query", [{ path: "selector", message: `${cluster.name} ${HAS_NO_KUBERNETES}` }]);
+  const { members, pools } = await groupInventory(deps, cluster);
+  const group = pool === undefined ? undefined : requireGroup(cluster, pools, pool);
+  return { members: members.filter(({ poolId }) => !group || poolId === group.id), pools };
+}
+
+export async function selectMembers(deps: Dependencies, cluster: Cluster, { pool, selector }: Choice): Promise<Chosen> {
+  if (cluster.type === "emr") return selectGroupNodes(deps, cluster, { pool, selector });
   const cloud = deps.cloud(cluster.account);
   const pools = await cloud.listPools(cluster.id);
   const poolId = pool && requirePool(pools, pool).id;

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { InvalidInput } from "../errors.ts";
+import { anyCase, despiteFaults, fields, knownFields, pastedList, wholeNumber } from "../input/fields.ts";
+import { parseInput } from "../input/parse.ts";
+import { checkScaling, mayBuy, poolSize, type ScaleRequest, scaleFields } from "../requests/scale.ts";
+import { faultsOfRules } from "./check-rules.ts";
+import { cronText } from "./cron.ts";
+import { zoneName } from "./zone.ts";
+
+const MAX_RULES = 50;
+const MAX_SKIP_DATES = 1000;
+const MAX_LEAD_MINUTES = 12 * 60;
+
+const Rule = fields({
+  cron: cronText.describe("Minute, hour, day of the month, month and day of the week."),
+  size: poolSize.describe("How many nodes the pool is to have from then on."),
+});
+
+const date = z.string().check(z.iso.date("must be a date as year-month-day, such as 2027-01-31"));
+
+/** An empty list is as good as none. */
+const skipDates = z.preprocess(
+  (input) => (Array.isArray(input) && input.length === 0 ? undefined : input),
+  pastedList(date, MAX_SKIP_DATES).default([]),
+);
+
+/** A schedule as it is written: a scale request's fields, with rules in place of the size. */
+export const ScheduleDefinition = anyCase(
+  knownFields({
+    ...scaleFields,
+    timezone: zoneName.describe("An IANA zone, such as Asia/Shanghai."),
+    rules: z
+      .array(Rule)
+      .min(1, "must have at least one rule")
+      .max(MAX_RULES, `must have at most ${MAX_RULES} rules; one rule can list several times`),
+    skipDates: skipDates.default([]).describe("Dates in the schedule's zone on which no rule fires."),
+    leadMinutes: wholeNumber(0, MAX_LEAD_MINUTES).default(0).describe("Growth starts this much earlier."),
+  }).superRefine(checkScaling, despiteFaults),
+);
+export type ScheduleDefinition = z.infer<typeof ScheduleDefinition>;
+
+/** Checks all that needs no server. A fault that names a minute names the first after `now`. */
+export function parseSchedule(input: unknown, now: number): ScheduleDefinition {
+  const subject = "The schedule";
+  const definition = parseInput(ScheduleDefinition, input, subject);
+  const faults = faultsOfRules(definition, now);
+  if (definition.standby && !definition.confirmDiskWipe) {
+    const message = "must be true with standby: a machine's system disk is reinstalled each time that it joins";
+    faults.push({ path: "confirmDiskWipe", message });
+  }
+  if (faults.length > 0) throw new InvalidInput(subject, faults);
+  return definition;
+}
+
+/** What a firing asks for. Standby machines in `leftOut` are not offered, which does not make the cloud buy. */
+export function scaleRequestOf(definition: ScheduleDefinition, size: number, leftOut: string[] = []): ScaleRequest {
+  const { timezone: _zone, rules: _rules, skipDates: _dates, leadMinutes: _lead, ...settings } = definition;
+  const standby = settings.standby?.filter((id) => !leftOut.includes(id));
+  return { kind: "scale", ...settings, size, standby: standby?.length ? standby : undefined, buy: mayBuy(settings) };
+}
+
+export function sizeRangeOf({ rules }: ScheduleDefinition): { smallest: number; largest: number } {
+  const sizes = rules.map(({ size }) => size);
+  return { smallest: Math.min(...sizes), largest: Math.max(...sizes) };
+}

@@ -2,11 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { Config } from "../lib/core/config/config.ts";
 import { REQUESTS } from "../lib/core/requests/request.ts";
+import { ScheduleDefinition } from "../lib/core/schedules/definition.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
 /** Each kind of file that users write. */
-const FILES: Record<string, z.ZodType> = { config: Config, ...REQUESTS };
+const FILES: Record<string, z.ZodType> = { config: Config, schedule: ScheduleDefinition, ...REQUESTS };
 
 const SCALAR: JsonSchema = { type: ["string", "number", "boolean"] };
 

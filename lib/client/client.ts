@@ -11,6 +11,7 @@ import { type CallOptions, type ClientOptions, Connection, route } from "./conne
 import { type FollowOptions, poll } from "./follow.ts";
 import type { PageQuery } from "./paging.ts";
 import type { RequestInput, RetryInput } from "./requests.ts";
+import { Schedules } from "./schedules.ts";
 
 export interface SubmitOptions extends CallOptions {
   /** Left out, one is made for this call, so that resending after a lost reply cannot start a second operation. */
@@ -40,10 +41,12 @@ export function newIdempotencyKey(): string {
  * const { status } = await muster.wait(id);
  */
 export class MusterClient {
+  readonly schedules: Schedules;
   private readonly connection: Connection;
 
   constructor(options: ClientOptions) {
     this.connection = new Connection(options);
+    this.schedules = new Schedules(this.connection);
   }
 
   /** Resolves if the service is up. */

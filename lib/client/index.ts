@@ -17,9 +17,19 @@ export type {
 } from "../core/views/operation.ts";
 export { cameOutWell, hasEnded } from "../core/views/operation.ts";
 export type { Erasure, Plan, PlannedTarget } from "../core/views/plan.ts";
+export type {
+  AttemptStatus,
+  AttemptView,
+  FiringView,
+  ProposalView,
+  ScheduleStatus,
+  ScheduleSummary,
+  ScheduleView,
+} from "../core/views/schedule.ts";
 export { MusterClient, type NodeQuery, newIdempotencyKey, type OperationQuery, type SubmitOptions } from "./client.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";
 export { MusterError } from "./error.ts";
 export type { FollowOptions } from "./follow.ts";
 export { allItems, eachItem, type PageQuery } from "./paging.ts";
 export type { KubernetesConfigInput, RequestInput, RequestInputOf, RetryInput } from "./requests.ts";
+export type { ScheduleInput } from "./schedules.ts";

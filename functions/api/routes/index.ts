@@ -3,5 +3,12 @@ import type { Route } from "../route.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { operationCommandRoutes } from "./operation-commands.ts";
 import { operationRoutes } from "./operations.ts";
+import { scheduleRoutes } from "./schedules.ts";
 
-export const ROUTES: Route[] = [...operationRoutes, ...operationCommandRoutes, ...clusterRoutes, ...chatRoutes];
+export const ROUTES: Route[] = [
+  ...operationRoutes,
+  ...operationCommandRoutes,
+  ...clusterRoutes,
+  ...scheduleRoutes,
+  ...chatRoutes,
+];

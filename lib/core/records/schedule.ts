@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { isoTime } from "../clock.ts";
+import { Actor } from "../config/tokens.ts";
+import type { Collection, Key, Stored } from "../ports/store.ts";
+import { ScheduleDefinition } from "../schedules/definition.ts";
+import { Source } from "../views/operation.ts";
+import { AttemptStatus } from "../views/schedule.ts";
+import { Grant } from "./approval.ts";
+
+const Named = z.object({ name: z.string(), id: z.string() });
+
+const Version = z.object({
+  id: z.string(),
+  definition: ScheduleDefinition,
+  /** Firings go by these ids, so that a name given to another cluster or pool cannot redirect them. */
+  cluster: Named,
+  pool: Named,
+  savedBy: Actor,
+  source: Source,
+  savedAt: z.number(),
+  grant: Grant.optional(),
+});
+export type Version = z.infer<typeof Version>;
+
+const Proposal = Version.extend({
+  nodeCount: z.int(),
+  appliesNow: z.boolean(),
+  expiresAt: z.number(),
+  rejection: z.string().optional(),
+});
+export type Proposal = z.infer<typeof Proposal>;
+
+/** A firing, or a retry of one. It is written before its operation is accepted, so that every tick accepts the same. */
+const Attempt = z.object({
+  at: z.number(),
+  size: z.int(),
+  attempt: z.int(),
+  versionId: z.string(),
+  status: AttemptStatus,
+  startedAt: z.number(),
+  idempotencyKey: z.string().optional(),
+  operationId: z.string().optional(),
+  message: z.string().optional(),
+});
+export type Attempt = z.infer<typeof Attempt>;
+
+export function isOpen({ status }: Attempt): boolean {
+  return status === "waiting" || status === "running";
+}
+
+const ScheduleRecord = z.object({
+  name: z.string(),
+  /** The version in force. */
+  version: Version.optional(),
+  proposal: Proposal.optional(),
+  pausedBy: z.string().optional(),
+  /** No firing whose time is this or earlier will start. */
+  firedThrough: z.number(),
+  /** When the latest attempt, which failed, is to be repeated. */
+  retryAt: z.number().optional(),
+  /** Standby machines that failed to join in the latest firing. Its retries must not wipe them again. */
+  spoiled: z.array(z.string()),
+  /** Newest first. */
+  history: z.array(Attempt),
+  /** When the tick next has something to do for it. */
+  wakeAt: z.number().optional(),
+});
+export type ScheduleRecord = z.infer<typeof ScheduleRecord>;
+export type Schedule = Stored<ScheduleRecord>;
+
+export const EVERY_SCHEDULE = "all";
+
+export function scheduleKey(name: string): Key {
+  return { partition: name, sort: "-" };
+}
+
+export const schedules: Collection<ScheduleRecord> = {
+  name: "schedule",
+  format: 1,
+  schema: ScheduleRecord,
+  key: ({ name }) => scheduleKey(name),
+  indexes: ({ name, wakeAt }) => ({
+    timeline: { partition: EVERY_SCHEDULE, sort: name },
+    ...(wakeAt !== undefined && { due: { partition: EVERY_SCHEDULE, sort: isoTime(wakeAt) } }),
+  }),
+};
+
+/**
+ * Points at the schedule that last took the pool. It is held for as long as that schedule's record names the pool,
+ * and until `savingUntil` while that record is being written.
+ */
+const ScheduledPool = z.object({ pool: z.string(), schedule: z.string(), savingUntil: z.number().optional() });
+
+export const scheduledPools: Collection<z.infer<typeof ScheduledPool>> = {
+  name: "scheduled-pool",
+  format: 1,
+  schema: ScheduledPool,
+  key: ({ pool }) => ({ partition: pool, sort: "-" }),
+};

@@ -1,0 +1,55 @@
+import { rulesCovering } from "../../core/config/approvals.ts";
+import { signatureOf } from "../../core/config/tokens.ts";
+import { Problem } from "../../core/errors.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Proposal, Schedule } from "../../core/records/schedule.ts";
+import { authorize, requireRole } from "../access.ts";
+import { requireApprover } from "../approvals/approvers.ts";
+import { changeSchedule, type ScheduleCommand, withVersion } from "./change.ts";
+import { firingRequest } from "./launch.ts";
+
+export interface Decision extends ScheduleCommand {
+  /** The version that the second person has read. */
+  version?: string;
+  reason?: string;
+}
+
+function requireProposal({ name, proposal }: Schedule, { version }: Decision): Proposal {
+  if (!proposal || proposal.rejection) {
+    const story = proposal ? ` ${proposal.rejection}.` : "";
+    throw new Problem(409, "not-awaiting-approval", `The schedule ${name} is not waiting for approval.${story}`);
+  }
+  if (version !== undefined && version !== proposal.id) {
+    throw new Problem(409, "version-changed", `The schedule ${name} has been saved again since. Read it again.`);
+  }
+  return proposal;
+}
+
+/** Puts the proposed version in force. Its firings then wait for nobody. */
+export function approveSchedule(deps: Dependencies, decision: Decision): Promise<Schedule> {
+  const { actor, source } = decision;
+  return changeSchedule(deps, decision, async (schedule) => {
+    const { nodeCount, appliesNow, expiresAt: _, ...version } = requireProposal(schedule, decision);
+    const rules = rulesCovering(deps.config.approvals, { kind: "scale", clusters: [version.cluster], nodeCount });
+    requireApprover(deps.config, rules, version.savedBy, actor);
+    // Nobody may allow what they could not ask for.
+    await authorize(deps, actor, firingRequest(version, 0));
+    if (actor.isWeaklyAuthenticated) {
+      const message = `A schedule removes nodes, so it cannot be approved from here. Run: muster schedule approve ${schedule.name}`;
+      throw new Problem(403, "approve-elsewhere", message);
+    }
+    const at = deps.clock.now();
+    return withVersion(schedule, { ...version, grant: { by: actor.name, at, source } }, appliesNow, at);
+  });
+}
+
+/** Any earlier version stays in force. The saver may do this too, to take a proposal back. */
+export function rejectSchedule(deps: Dependencies, decision: Decision): Promise<Schedule> {
+  const { actor, reason } = decision;
+  requireRole(actor, "operator", "Rejecting");
+  const rejection = `Rejected by ${signatureOf(actor)}${reason ? `: ${reason}` : ""}`;
+  return changeSchedule(deps, decision, (schedule) => ({
+    ...schedule,
+    proposal: { ...requireProposal(schedule, decision), rejection },
+  }));
+}

@@ -1,0 +1,62 @@
+import type { Actor } from "../../core/config/tokens.ts";
+import { type Failure, Problem } from "../../core/errors.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Operation } from "../../core/records/operation.ts";
+import type { Version } from "../../core/records/schedule.ts";
+import type { ScaleRequest } from "../../core/requests/scale.ts";
+import { scaleRequestOf } from "../../core/schedules/definition.ts";
+import { acceptRequest, newOperation, operationIdOf, recordAndStart } from "../accept.ts";
+import { withStatus } from "../events.ts";
+
+export function firingRequest({ definition, cluster, pool }: Version, size: number, leftOut?: string[]): ScaleRequest {
+  return { ...scaleRequestOf(definition, size, leftOut), clusterId: cluster.id, nodePoolId: pool.id };
+}
+
+/** Whoever saved the version, with the rights that the config gives them now. They are known by name. */
+function saverToday({ config, clock }: Dependencies, { savedBy, source }: Version): Actor {
+  const identities = source === "chat" ? config.chat.users : config.tokens;
+  const identity = identities.find(({ name }) => name === savedBy.name);
+  if (!identity) throw new Problem(403, "forbidden", `${savedBy.name} is no longer in Muster's config.`);
+  if ("expiresAt" in identity && identity.expiresAt !== undefined && clock.hasPassed(Date.parse(identity.expiresAt))) {
+    throw new Problem(403, "token-expired", `The token ${identity.name} expired on ${identity.expiresAt}.`);
+  }
+  return { ...savedBy, role: identity.role, clusters: identity.clusters, person: identity.person };
+}
+
+export interface Launch {
+  name: string;
+  version: Version;
+  request: ScaleRequest;
+  idempotencyKey: string;
+}
+
+/** An operation that has failed from the start, so that listeners hear of it as they do of any other. */
+function recordRefusal(deps: Dependencies, launch: Launch, actor: Actor, error: Failure): Promise<Operation> {
+  const { version, request, idempotencyKey } = launch;
+  const id = operationIdOf(actor.name, idempotencyKey);
+  const record = newOperation(deps, {
+    id,
+    request,
+    actor,
+    source: "schedule",
+    clusters: [version.cluster],
+    ancestors: [],
+  });
+  const failed = withStatus(deps, { ...record, events: [] }, "failed", { message: error.message, source: "schedule" });
+  return recordAndStart(deps, { ...failed, endedAt: record.createdAt, outcomes: {}, work: { ...record.work, error } });
+}
+
+/** Accepts a firing's operation. It is safe to repeat. */
+export async function launchFiring(deps: Dependencies, launch: Launch): Promise<Operation> {
+  const { name, version, request, idempotencyKey } = launch;
+  const via = `the schedule ${name}`;
+  try {
+    const actor = { ...saverToday(deps, version), via };
+    return await acceptRequest(deps, { request, actor, source: "schedule", idempotencyKey, grant: version.grant });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const reason = error.faults[0] ? `${error.faults[0].message}.` : error.message;
+    const message = `The schedule ${name} cannot act for whoever saved it: ${reason} Save it again.`;
+    return recordRefusal(deps, launch, { ...version.savedBy, via }, { code: error.code, message });
+  }
+}

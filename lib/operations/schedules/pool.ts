@@ -1,0 +1,64 @@
+import { Conflict, Problem } from "../../core/errors.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import {
+  type ScheduleRecord,
+  scheduledPools,
+  scheduleKey,
+  schedules,
+  type Version,
+} from "../../core/records/schedule.ts";
+import { requireCluster } from "../clusters.ts";
+import { requirePool } from "../preconditions.ts";
+
+/** Longer than any call to the API lasts. */
+const SAVING_MS = 60_000;
+
+export interface LivePool {
+  id: string;
+  name: string;
+  /** What a scale would change: under the cloud's autoscaler, that is the pool's minimum. */
+  size: number;
+}
+
+/** Throws `Refusal` if there is no such pool. */
+export async function lookUpPool(deps: Dependencies, clusterId: string, reference: string): Promise<LivePool> {
+  const cluster = await requireCluster(deps, clusterId);
+  const { id, name, size, autoscaling } = requirePool(
+    await deps.cloud(cluster.account).listPools(cluster.id),
+    reference,
+  );
+  return { id, name, size: autoscaling?.min ?? size };
+}
+
+function poolKeyOf({ cluster, pool }: Version): string {
+  return `${cluster.id}/${pool.id}`;
+}
+
+function namesPool({ version, proposal }: ScheduleRecord, pool: string): boolean {
+  return [version, proposal?.rejection ? undefined : proposal].some((each) => each && poolKeyOf(each) === pool);
+}
+
+/** Runs `write`, which saves the version, while no other schedule has its pool or can take it. */
+export async function withPoolClaimed<T>(
+  { store, clock }: Dependencies,
+  name: string,
+  version: Version,
+  write: () => Promise<T>,
+): Promise<T> {
+  const wanted = { pool: poolKeyOf(version), schedule: name, savingUntil: clock.now() + SAVING_MS };
+  const held = await store.get(scheduledPools, scheduledPools.key(wanted));
+  if (held && held.schedule !== name) {
+    const rival = await store.get(schedules, scheduleKey(held.schedule));
+    if ((held.savingUntil ?? 0) > clock.now() || (rival && namesPool(rival, held.pool))) {
+      const message = `The pool ${version.pool.name} already has the schedule ${held.schedule}. Change that one, or delete it.`;
+      throw new Problem(409, "pool-has-schedule", message);
+    }
+  }
+  const claim = await (held
+    ? store.replace(scheduledPools, { ...held, ...wanted })
+    : store.create(scheduledPools, wanted));
+  if (!claim) throw new Conflict(`The pool ${version.pool.name} was given a schedule a moment ago`);
+  const result = await write();
+  await store.replace(scheduledPools, { ...claim, savingUntil: undefined });
+  return result;
+}

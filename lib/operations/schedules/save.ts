@@ -1,0 +1,136 @@
+import { DEFAULT_APPROVAL_MINUTES, rulesCovering } from "../../core/config/approvals.ts";
+import { checkBounds } from "../../core/config/pool-bounds.ts";
+import { Conflict, InvalidInput, Problem } from "../../core/errors.ts";
+import { digest } from "../../core/hash.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import {
+  type Schedule,
+  type ScheduleRecord,
+  scheduleKey,
+  schedules,
+  type Version,
+} from "../../core/records/schedule.ts";
+import { type ScheduleDefinition, scaleRequestOf, sizeRangeOf } from "../../core/schedules/definition.ts";
+import { authorize, requireRole } from "../access.ts";
+import { requireCluster } from "../clusters.ts";
+import { lastingFailure, planRequest } from "../plan.ts";
+import { sealScripts } from "../scripts.ts";
+import { actOnChange, type ScheduleCommand, withVersion } from "./change.ts";
+import { type LivePool, lookUpPool, withPoolClaimed } from "./pool.ts";
+import { maySeeSchedule } from "./read.ts";
+
+const SUBJECT = "The schedule";
+const MAX_WARNINGS = 20;
+
+export interface Saving extends ScheduleCommand {
+  definition: ScheduleDefinition;
+  /** Also bring the pool to the size that the rules give for this moment. */
+  appliesNow: boolean;
+}
+
+async function findPool(deps: Dependencies, { clusterId, nodePoolId }: ScheduleDefinition): Promise<LivePool> {
+  try {
+    return await lookUpPool(deps, clusterId, nodePoolId);
+  } catch (error) {
+    const failure = lastingFailure(error);
+    throw failure ? new InvalidInput(SUBJECT, [{ path: "nodePoolId", message: failure.message }]) : error;
+  }
+}
+
+/** Checks the schedule against the config and the cloud, and names its cluster and pool for good. */
+async function locate(
+  deps: Dependencies,
+  { actor, definition }: Saving,
+): Promise<Pick<Version, "cluster"> & { pool: LivePool }> {
+  await authorize(deps, actor, scaleRequestOf(definition, 0));
+  const cluster = await requireCluster(deps, definition.clusterId);
+  const pool = await findPool(deps, definition);
+  const faults = definition.rules.flatMap(({ size }, index) => {
+    const breach = checkBounds(cluster, [pool.id, pool.name], { to: size });
+    return breach ? [{ path: `rules[${index}].size`, message: breach.message }] : [];
+  });
+  if (faults.length > 0) throw new InvalidInput(SUBJECT, faults);
+  return { cluster: { name: cluster.name, id: cluster.id }, pool };
+}
+
+/** What would hinder the largest size today. It may have passed by then, so it stops nothing. */
+async function warningsFor(deps: Dependencies, { actor, definition }: Saving): Promise<string[]> {
+  const { largest } = sizeRangeOf(definition);
+  const { error, warnings, targets } = await planRequest(deps, actor, scaleRequestOf(definition, largest));
+  const refusals = targets.flatMap(({ id, error }) => (error ? [`${id}: ${error.message}`] : []));
+  const hindrances = [...(error ? [error.message] : []), ...warnings, ...refusals];
+  return hindrances.slice(0, MAX_WARNINGS).map((message) => `A scale to ${largest} now: ${message}`);
+}
+
+function withSaved<S extends ScheduleRecord>(
+  deps: Dependencies,
+  schedule: S,
+  saving: Saving,
+  version: Version,
+  size: number,
+): S {
+  const { appliesNow, actor } = saving;
+  const { savedAt: now, cluster, definition } = version;
+  // Saving the same again, as a pipeline does on every run, keeps the approval that it has or awaits.
+  const isInForce = schedule.version?.id === version.id;
+  if (isInForce && schedule.version?.grant) return withVersion(schedule, schedule.version, appliesNow, now);
+  const { proposal } = schedule;
+  if (proposal?.id === version.id && proposal.appliesNow === appliesNow && !proposal.rejection) return schedule;
+
+  const { smallest, largest } = sizeRangeOf(definition);
+  // Somebody may empty the pool between firings.
+  const nodeCount = Math.max(largest, size - smallest);
+  const rules = rulesCovering(deps.config.approvals, { kind: "scale", clusters: [cluster], nodeCount });
+  const minutes = rules.map((rule) => rule.expiresAfterMinutes);
+  if (actor.isWeaklyAuthenticated) minutes.push(DEFAULT_APPROVAL_MINUTES);
+  if (minutes.length === 0) return withVersion(schedule, version, appliesNow, now);
+  const expiresAt = deps.clock.in(Math.min(...minutes) * 60);
+  return { ...schedule, proposal: { ...version, nodeCount, appliesNow, expiresAt } };
+}
+
+async function writeVersion(deps: Dependencies, saving: Saving, version: Version, size: number): Promise<Schedule> {
+  const { name } = saving;
+  const existing = await deps.store.get(schedules, scheduleKey(name));
+  if (existing && !maySeeSchedule(saving.actor, existing)) {
+    throw new Problem(409, "name-taken", `Another cluster has a schedule named ${name}. Choose another name.`);
+  }
+  if (existing?.pausedBy !== undefined && saving.appliesNow) {
+    throw new Problem(
+      409,
+      "schedule-paused",
+      `The schedule ${name} is paused. Resume it first, or save it without now.`,
+    );
+  }
+  const wakeAt = version.savedAt;
+  const blank = { name, firedThrough: wakeAt, spoiled: [], history: [], wakeAt };
+  return withPoolClaimed(deps, name, version, async () => {
+    const saved = await (existing
+      ? deps.store.replace(schedules, withSaved(deps, { ...existing, wakeAt }, saving, version, size))
+      : deps.store.create(schedules, withSaved(deps, blank, saving, version, size)));
+    if (!saved) throw new Conflict(`The schedule ${name} was created a moment ago`);
+    return saved;
+  });
+}
+
+/** Creates or replaces a schedule. Under an approval rule it is only proposed, and any earlier version stays in force. */
+export async function saveSchedule(
+  deps: Dependencies,
+  saving: Saving,
+): Promise<{ schedule: Schedule; warnings: string[] }> {
+  const { actor, source } = saving;
+  requireRole(actor, "operator", "Saving a schedule");
+  const { cluster, pool } = await locate(deps, saving);
+  const warnings = await warningsFor(deps, saving);
+  const scripts = sealScripts(saving.definition);
+  const version: Version = {
+    id: digest([scripts.sealed, cluster.id, pool.id, actor.name, source]).slice(0, 32),
+    definition: scripts.sealed,
+    cluster,
+    pool: { id: pool.id, name: pool.name },
+    savedBy: actor,
+    source,
+    savedAt: deps.clock.now(),
+  };
+  await scripts.store(deps.secrets);
+  return { schedule: await actOnChange(deps, await writeVersion(deps, saving, version, pool.size)), warnings };
+}

@@ -3,6 +3,7 @@ import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
 import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
 import { EmrNodeGroups } from "../lib/adapters/clouds/emr/emr-node-groups.ts";
+import { Pacer } from "../lib/adapters/clouds/pacer.ts";
 import { VkeCloud } from "../lib/adapters/clouds/vke/vke-cloud.ts";
 import { KubernetesClient } from "../lib/adapters/kubernetes/kubernetes-client.ts";
 import { WebhookListener } from "../lib/adapters/listeners/webhook.ts";
@@ -47,6 +48,7 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
 export function wire(parts: Parts): Dependencies {
   const { transport, listeners = [], ...passedOn } = parts;
   const { config, clock, secrets } = parts;
+  const pacers = new Map<string, Pacer>();
   const clouds = new Map<string, Cloud>();
   const provisioners = new Map<string, Provisioner>();
   const apiServers = new Map<string, Kubernetes>();
@@ -54,7 +56,7 @@ export function wire(parts: Parts): Dependencies {
   function contextOf(name: string): CloudContext {
     const account = config.accounts[name];
     if (!account) throw new Refusal("account-unknown", `The account ${name} is not in Muster's config.`);
-    return { ...parts, account };
+    return { ...parts, account, transport: remember(pacers, name, () => new Pacer(transport, clock)).send };
   }
 
   function cloud(name: string): Cloud {

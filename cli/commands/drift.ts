@@ -66,7 +66,8 @@ export const registerDrift: Register = (program, context) => {
     });
     const codes: ExitCode[] = [found.some(({ fix }) => !(flags.fix && fix)) ? EXIT.didNot : EXIT.succeeded];
     for (const request of flags.fix ? fixesFor(found) : []) codes.push(await mend(context, request, flags));
-    context.exitCode = codes.reduce((worst, code) => (code > worst ? code : worst));
+    // The gravest has the highest number.
+    context.exitCode = codes.sort().at(-1) ?? EXIT.succeeded;
   });
   withExamples(drift, ["drift prod", "drift prod --fix"]);
 };

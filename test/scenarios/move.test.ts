@@ -123,7 +123,8 @@ describe("a move", () => {
 
     expect(operation.targets).toMatchObject([{ outcome: "needs-attention", leftovers: [{ code: "not-returned" }] }]);
     expectFree(muster, id);
-    expect(muster.simulator.instance(id).joins).toBe(2);
+    // Its first pool, the new one, and one way back.
+    expect(muster.simulator.instance(id).joins).toBe(3);
   });
 
   it("goes on to the new pool after a cleanup has mended its child's failed detach", async () => {

@@ -27,8 +27,11 @@ export const moveRules: KindRules<MoveRequest> = {
         `A machine cannot move from the account ${from.account} to ${to.account}.`,
       );
     }
-    const destination = await checkDestination(deps, to, arrival.nodePoolId, arrival);
-    const chosen = await chooseMembers(deps, request, drainRights(request.drain));
+    // Together, since the first contact with each cluster may have to wait for a kubeconfig.
+    const [destination, chosen] = await Promise.all([
+      checkDestination(deps, to, arrival.nodePoolId, arrival),
+      chooseMembers(deps, request, drainRights(request.drain)),
+    ]);
     const { pool } = destination;
     const claims: PoolClaim[] = pool ? [{ clusterId: to.id, poolId: pool.id, mode: "shared" }] : [];
     return {

@@ -89,7 +89,7 @@ describe("states", () => {
     ["Failed/ResourceCleanupFailed", { canDetach: true, detachFailed: true }],
     ["Failed/Novel", { phase: "Failed", reason: "VKE reports Novel" }],
     ["Stopped", { phase: "Failed", canDetach: true }],
-    ["Hibernating", { phase: "Unknown", reason: says("Hibernating"), canDetach: false }],
+    ["Hibernating", { phase: "Unknown", reason: says("Hibernating"), canDetach: true }],
   ])("a node in %s", async (cloudState, expected) => {
     const { cloud, simulator, addMachines } = setUp();
     const [id] = addMachines({ pool: "workers" });

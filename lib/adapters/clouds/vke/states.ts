@@ -103,7 +103,8 @@ export function nodeState(status: Status): NodeState {
     cloudState: wordsOf(status),
     conditions: status.conditions,
     reason: phase === "Running" ? undefined : meaningOf(status),
-    canDetach: phase === "Running" || phase === "Failed",
+    // In a phase that Muster does not know, VKE itself can say no.
+    canDetach: phase === "Running" || phase === "Failed" || phase === "Unknown",
     detachFailed: phase === "Failed" && status.conditions.includes("ResourceCleanupFailed"),
   };
 }

@@ -7,8 +7,17 @@ import { join } from "./join.ts";
 import { move } from "./move.ts";
 import type { Kit } from "./parts/kit.ts";
 import { remove } from "./remove.ts";
+import { scaleGroup } from "./scale-group.ts";
 
-const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = { join, remove, configure, move, announce, chat };
+const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = {
+  join,
+  remove,
+  configure,
+  move,
+  scaleGroup,
+  announce,
+  chat,
+};
 
 /** State names are construct ids, so each workflow needs a scope of its own. */
 export function defineWorkflow(name: WorkflowName, scope: Kit["scope"], handlerOf: Kit["handlerOf"]): IChainable {

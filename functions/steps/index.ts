@@ -6,6 +6,7 @@ import { sendReply } from "../chat/send-reply.ts";
 import { addToNodePool } from "./add-to-node-pool.ts";
 import { applyLabelsAndTaints } from "./apply-labels-and-taints.ts";
 import { checkConfiguration } from "./check-configuration.ts";
+import { checkGroup } from "./check-group.ts";
 import { checkMove } from "./check-move.ts";
 import { checkPhase } from "./check-phase.ts";
 import { checkRemoval } from "./check-removal.ts";
@@ -19,6 +20,7 @@ import { finish } from "./finish.ts";
 import { handleError } from "./handle-error.ts";
 import { joinNewPool } from "./join-new-pool.ts";
 import { leaveOldPool } from "./leave-old-pool.ts";
+import { resizeGroup } from "./resize-group.ts";
 import { restoreNodes } from "./restore-nodes.ts";
 import { returnToOldPool } from "./return-to-old-pool.ts";
 import { type Handler, operationStep } from "./support/operation-step.ts";
@@ -40,6 +42,8 @@ const HANDLERS: Record<StepName, Handler> = {
   checkMove: operationStep(checkMove),
   joinNewPool: operationStep(joinNewPool),
   returnToOldPool: operationStep(returnToOldPool),
+  resizeGroup: operationStep(resizeGroup),
+  checkGroup: operationStep(checkGroup),
   handleError: operationStep(handleError),
   finish: operationStep(finish),
   deliverEvent,

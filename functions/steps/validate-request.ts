@@ -19,16 +19,16 @@ const POOL_RETRY_SECONDS = 10;
 
 const NO_LONGER_SELECTED = { code: "not-selected", message: "It stopped matching the request before the work began." };
 
-/** Returns how long to wait, if another operation has one of the pools. */
-async function takePools(run: Run, { pools }: Selection): Promise<number | undefined> {
+/** Returns how long to wait, if another operation has one of the pools or the selection is not final yet. */
+async function takePools(run: Run, { pools, busyWith }: Selection): Promise<number | undefined> {
   const poolLocks = locksFor(run.operation, pools);
-  const rival = await lockPools(run.deps.store, run.operation, poolLocks);
-  if (rival === undefined) return undefined;
+  const rival = busyWith ? undefined : await lockPools(run.deps.store, run.operation, poolLocks);
+  const waitingOn = busyWith ?? (rival && `the operation ${rival}, which is using the pool`);
+  if (waitingOn === undefined) return undefined;
   const { blockedSince = run.clock.now() } = run.work;
   if (run.clock.secondsSince(blockedSince) > LONGEST_POOL_WAIT_SECONDS) {
-    throw new Refusal("pool-locked", `The operation ${rival} has kept the pool to itself for too long.`);
+    throw new Refusal("pool-locked", `Muster has waited too long for ${waitingOn}.`);
   }
-  const waitingOn = `the operation ${rival}, which is using the pool`;
   if (waitingOn !== run.work.waitingOn) await run.update({ waitingOn, blockedSince });
   return Math.ceil(POOL_RETRY_SECONDS * (0.5 + run.deps.random()));
 }

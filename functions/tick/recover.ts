@@ -4,8 +4,7 @@ import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { OPEN, type Operation, type OperationEvent, operations } from "../../lib/core/records/operation.ts";
 import { abandonTargets, endOperation } from "../../lib/operations/end.ts";
 import { announce, announcementName } from "../../lib/operations/events.ts";
-import { executionName, startExecution, withNextEpoch } from "../../lib/operations/executions.ts";
-import { rulesOf } from "../../lib/operations/kinds.ts";
+import { executionName, startExecution, withNextEpoch, workflowOf } from "../../lib/operations/executions.ts";
 import { Ledger } from "../../lib/operations/ledger.ts";
 import { eachDue } from "./each-due.ts";
 
@@ -55,7 +54,7 @@ async function restart(deps: Dependencies, operation: Operation): Promise<void> 
 }
 
 async function recoverExecution(deps: Dependencies, operation: Operation): Promise<void> {
-  const status = await deps.engine.status(rulesOf(operation.request).workflow, executionName(operation));
+  const status = await deps.engine.status(workflowOf(deps, operation), executionName(operation));
   if (status === "running") return;
   const isYoung = deps.clock.secondsSince(operation.execution.startedAt) < START_GRACE_SECONDS;
   await (status === "unknown" && isYoung ? startExecution(deps, operation) : restart(deps, operation));

@@ -2,7 +2,7 @@ import { z } from "zod";
 
 // The names that the state machines, their handlers and the stack share.
 
-export const WORKFLOWS = ["join", "remove", "configure", "move", "announce", "chat"] as const;
+export const WORKFLOWS = ["join", "remove", "configure", "move", "scaleGroup", "announce", "chat"] as const;
 export type WorkflowName = (typeof WORKFLOWS)[number];
 
 export const STEPS = [
@@ -21,6 +21,8 @@ export const STEPS = [
   "checkMove",
   "joinNewPool",
   "returnToOldPool",
+  "resizeGroup",
+  "checkGroup",
   "handleError",
   "finish",
   "deliverEvent",

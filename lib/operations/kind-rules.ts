@@ -38,6 +38,8 @@ export interface Selection {
   cluster: Cluster;
   instanceIds: string[];
   pools: PoolClaim[];
+  /** What must be over before the request can be assessed for good. The operation waits, and selects again. */
+  busyWith?: string;
   assess(): Promise<Assessment>;
 }
 

@@ -3,6 +3,7 @@ import { configureRules } from "./configure/rules.ts";
 import { joinRules } from "./join/rules.ts";
 import type { KindRules } from "./kind-rules.ts";
 import { moveRules } from "./move/rules.ts";
+import { withNodeGroups } from "./node-groups/rules.ts";
 import { removeRules } from "./remove/rules.ts";
 import { scaleRules } from "./scale/rules.ts";
 
@@ -11,7 +12,7 @@ const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   remove: removeRules,
   configure: configureRules,
   move: moveRules,
-  scale: scaleRules,
+  scale: withNodeGroups(scaleRules),
 };
 
 export function rulesOf({ kind }: Request): KindRules<Request> {

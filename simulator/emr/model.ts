@@ -115,7 +115,8 @@ export function scaleOut(model: Model, group: Group, count: number): void {
   const added = addNodes(model, group, supplied, "CREATING");
   group.scales.push(count);
   work(model, group, "EXTENDING", () => {
-    for (const node of added) Object.assign(node, { state: "RUNNING", readyAt: model.agenda.now });
+    for (const node of added.filter(({ state }) => state === "CREATING"))
+      Object.assign(node, { state: "RUNNING", readyAt: model.agenda.now });
   });
 }
 

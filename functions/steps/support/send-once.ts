@@ -9,8 +9,8 @@ import type { Run } from "./run.ts";
 // Attaching and detaching each reinstall a disk, so neither may be sent twice. The intent is recorded first.
 
 /** These two bound a process and a socket, so they are real time at any speed. */
-const SEND_WITHIN_MS = 10_000;
-const IN_FLIGHT_MS = 20_000;
+export const SEND_WITHIN_MS = 10_000;
+export const IN_FLIGHT_MS = 20_000;
 
 const BUSY_PAUSE_SECONDS = 10;
 

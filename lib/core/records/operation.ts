@@ -7,6 +7,7 @@ import { Request } from "../requests/request.ts";
 import { EventType } from "../views/events.ts";
 import { hasEnded, Outcome, Phase, Source, Status } from "../views/operation.ts";
 import { Approval } from "./approval.ts";
+import { GroupResize } from "./group-resize.ts";
 import { PoolLock } from "./locks.ts";
 import { PoolSnapshot } from "./pool-snapshot.ts";
 
@@ -31,6 +32,7 @@ const Work = z.object({
   pool: PoolSnapshot.optional(),
   poolLocks: z.array(PoolLock).optional(),
   intent: Intent.optional(),
+  groupResize: GroupResize.optional(),
   /** A child operation that is about to be accepted, and the targets that it will work on. */
   delegation: z.object({ role: z.string(), phase: Phase, targetIds: z.array(z.string()), request: Request }).optional(),
   /** Lowered to find the one machine for which the cloud turns a whole batch down. */

@@ -1,0 +1,20 @@
+// EMR names a node only once it has made or picked it. So a target is a place in the group: `task-3.emr-demo#4` is
+// its fourth node. Growing from 3 to 5 fills the places 4 and 5, and shrinking from 5 to 3 empties them.
+
+export function placesBetween(groupId: string, from: number, to: number): string[] {
+  return Array.from({ length: Math.abs(to - from) }, (_, index) => `${groupId}#${Math.min(from, to) + index + 1}`);
+}
+
+export function isPlace(targetId: string): boolean {
+  return /#\d+$/.test(targetId);
+}
+
+export function positionOf(place: string): number {
+  return Number(place.slice(place.lastIndexOf("#") + 1));
+}
+
+/** The group's size with all these places empty, and with all of them filled. */
+export function sizesAround(places: string[]): { empty: number; filled: number } {
+  const positions = places.map(positionOf);
+  return { empty: Math.min(...positions) - 1, filled: Math.max(...positions) };
+}

@@ -11,6 +11,7 @@ import { registerNodes } from "./commands/nodes.ts";
 import { registerOperations } from "./commands/operations.ts";
 import { registerRemedies } from "./commands/remedies.ts";
 import { registerRequests } from "./commands/requests.ts";
+import { registerSchedules } from "./commands/schedules.ts";
 import { registerServe } from "./commands/serve.ts";
 import { registerSimulate } from "./commands/simulate.ts";
 import { registerToken } from "./commands/token.ts";
@@ -22,7 +23,7 @@ import { type Line, styled, textOf } from "./output/screen.ts";
 
 /** Every command, under its heading in the help. */
 const COMMANDS: Record<string, Register[]> = {
-  "Change nodes:": [registerRequests],
+  "Change nodes:": [registerRequests, registerSchedules],
   "Follow and mend operations:": [registerOperations, registerRemedies, registerApprovals],
   "Look around:": [registerInventory, registerNodes, registerDrift],
   "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo, registerChat],

@@ -1,20 +1,24 @@
 import { Option } from "commander";
+import { isoTime } from "../../lib/core/clock.ts";
 import { parseConfig } from "../../lib/core/config/config.ts";
 import { InvalidInput } from "../../lib/core/errors.ts";
 import { decodeText, readDocument } from "../../lib/core/input/document.ts";
 import { foldName, isRecord } from "../../lib/core/input/fields.ts";
 import { KINDS, type Kind, parseRequest } from "../../lib/core/requests/request.ts";
+import { Calendar, take } from "../../lib/core/schedules/calendar.ts";
+import { parseSchedule } from "../../lib/core/schedules/definition.ts";
 import { counted } from "../../lib/core/views/phrases.ts";
 import { readTemplate, templateFormatOf } from "../../lib/templates/read-template.ts";
 import { EXIT, UsageError } from "../exit.ts";
 import { collect, inputName, jsonOption, type Register, readInput, withExamples } from "../options.ts";
+import { firingWords } from "../output/schedule.ts";
 import { type Line, styled } from "../output/screen.ts";
 import { FORMAT_NAMES, readingLines } from "../output/template.ts";
 import { type TemplateFlags, templateInputs, withTemplateOptions } from "../template-options.ts";
 
 interface Flags extends TemplateFlags {
   file?: string[];
-  kind?: Kind | "config";
+  kind?: Kind | "config" | "schedule";
   json?: boolean;
 }
 
@@ -27,9 +31,19 @@ interface Verdict {
 }
 
 const CONFIG_SECTIONS = ["accounts", "clusters", "tokens"];
+const SCHEDULE_FIELDS = ["rules", "timezone"];
+const FIRINGS_SHOWN = 5;
 
-function isConfig(document: unknown): boolean {
-  return isRecord(document) && Object.keys(document).some((key) => CONFIG_SECTIONS.includes(foldName(key)));
+function hasAny(document: unknown, names: string[]): boolean {
+  return isRecord(document) && Object.keys(document).some((key) => names.includes(foldName(key)));
+}
+
+function checkSchedule(document: unknown): Verdict {
+  const now = Date.now();
+  const schedule = parseSchedule(document, now);
+  const firings = take(new Calendar(schedule).after(now), FIRINGS_SHOWN);
+  const details = firings.map(({ at, size }) => `    ${firingWords({ at: isoTime(at), size }, schedule.timezone)}`);
+  return { description: `schedule. Its next firings, in ${schedule.timezone}:`, contents: schedule, details };
 }
 
 function checkTemplate(text: string, flags: Flags): Verdict {
@@ -47,7 +61,7 @@ function check(bytes: Uint8Array, name: string, flags: Flags): Verdict {
     throw new UsageError(`--param, --existing and --skip are for templates, and ${name} is not one.`);
   }
   const document = readDocument(bytes, name);
-  if (kind === "config" || (kind === undefined && isConfig(document))) {
+  if (kind === "config" || (kind === undefined && hasAny(document, CONFIG_SECTIONS))) {
     const config = parseConfig(document);
     const sizes = [
       counted(Object.keys(config.accounts).length, "account"),
@@ -56,6 +70,7 @@ function check(bytes: Uint8Array, name: string, flags: Flags): Verdict {
     ];
     return { description: `config (${sizes.join(", ")})`, contents: config };
   }
+  if (kind === "schedule" || (kind === undefined && hasAny(document, SCHEDULE_FIELDS))) return checkSchedule(document);
   const request = parseRequest(document, kind);
   return { description: `${request.kind} request`, contents: request };
 }
@@ -63,10 +78,12 @@ function check(bytes: Uint8Array, name: string, flags: Flags): Verdict {
 export const registerValidate: Register = (program, context) => {
   const command = program
     .command("validate")
-    .description("check requests, templates and configs, with no server")
+    .description("check requests, schedules, templates and configs, with no server")
     .argument("[FILE...]")
     .option("-f, --file <FILE>", "a file in YAML or JSON, or - for standard input", collect)
-    .addOption(new Option("--kind <KIND>", "what a file without a kind holds").choices([...KINDS, "config"]))
+    .addOption(
+      new Option("--kind <KIND>", "what a file without a kind holds").choices([...KINDS, "config", "schedule"]),
+    )
     .addOption(jsonOption("each file, with its defaults filled in,"))
     .action(async (words: string[], flags: Flags) => {
       const paths = [...(flags.file ?? []), ...words];

@@ -19,6 +19,7 @@ export class Network {
   calls = 0;
   throttledCalls = 0;
   readonly callsByAction: Record<string, number> = Object.create(null);
+  readonly lastCalls = new Map<string, Received>();
   readonly #aimed = new Map<string, { fault: Fault; times: number }[]>();
   readonly #buckets = new Map<string, { calls: number; at: number }>();
   readonly #agenda: Agenda;
@@ -36,6 +37,7 @@ export class Network {
   call(account: string, wire: Wire, request: Received): Reply {
     const action = wire.action(request);
     this.calls++;
+    this.lastCalls.set(action, request);
     this.callsByAction[action] = (this.callsByAction[action] ?? 0) + 1;
 
     const fault = this.#isOverLimit(account) ? "throttle" : (this.#takeAimed(action) ?? this.#draw());

@@ -30,6 +30,8 @@ export interface Wire {
   action(request: Received): string;
   handle(request: Received): Reply;
   fault(fault: WireFault, request: Received): Reply;
+  /** The VPCs, subnets and security groups that exist, where the API can make them. */
+  networkIds?(): string[];
 }
 
 export interface Service {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Chat } from "./chat/chat.ts";
 import { type Config, describeConfig, describeSecrets } from "./config.ts";
 import { type Fault, faultsSchema, Network } from "./faults.ts";
-import { type Reply, receive, type SimulatorRequest } from "./http.ts";
+import { type Reply, readJson, receive, type SimulatorRequest } from "./http.ts";
 import { InvalidInput, parseInput } from "./input.ts";
 import { Access } from "./kubernetes/access.ts";
 import { serveKubernetes } from "./kubernetes/api.ts";
@@ -119,6 +119,17 @@ export class Simulator {
 
   state(): State {
     return describeState(this.model, this.#network);
+  }
+
+  /** What the latest call of an action sent. */
+  lastCall(action: string): { query: Record<string, string>; body: unknown } | undefined {
+    const request = this.#network.lastCalls.get(action);
+    return request && { query: Object.fromEntries(request.url.searchParams), body: readJson(request.body) };
+  }
+
+  networkIds(): string[] {
+    this.#model.agenda.catchUp();
+    return this.#wires.flatMap(({ wire }) => wire.networkIds?.() ?? []);
   }
 
   instance(id: string): InstanceState {

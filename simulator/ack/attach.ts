@@ -39,7 +39,7 @@ export function attachActions(backend: Backend): Actions {
   };
 }
 
-function checkPassword(password: string | undefined): void {
+export function checkPassword(password: string | undefined): void {
   if (password === undefined) return;
   const kinds = CHARACTER_KINDS.filter((kind) => kind.test(password)).length;
   if (password.length >= 8 && password.length <= 30 && kinds >= 3) return;

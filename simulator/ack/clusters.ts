@@ -3,7 +3,7 @@ import { timestamp } from "../http.ts";
 import { kubeconfigYaml } from "../kubernetes/access.ts";
 import type { Model } from "../model/model.ts";
 import type { Cluster, Pool } from "../model/types.ts";
-import type { Context } from "../plugin.ts";
+import type { Backend } from "./backend.ts";
 import { ApiError } from "./errors.ts";
 import { ACCOUNT, type Actions, action, REGION } from "./gateway.ts";
 import { beijingTime, orNull, pageNumber, pageOf, pageSize, queryFlag, queryNumber } from "./parameters.ts";
@@ -17,17 +17,20 @@ const kubeconfigQuery = {
   TemporaryDurationMinutes: queryNumber.min(15).max(4320).default(THREE_YEARS_IN_MINUTES),
 };
 
-export function clusterActions({ model, access }: Context): Actions {
+export function clusterActions(backend: Backend): Actions {
+  const { model, access, tasks } = backend;
+  const describe = (cluster: Cluster): object => describeCluster(backend, cluster);
   return {
     DescribeClustersV1: action("GET /api/v1/clusters", { query: listQuery }, ({ query }) => {
       const { name = "", cluster_id, region_id = REGION } = query;
       const matches = model
         .clustersOn(ACCOUNT)
+        .filter((each) => tasks.isListed(each))
         .filter((each) => region_id === REGION && each.name.includes(name) && (!cluster_id || each.id === cluster_id));
       const { items, info } = pageOf(matches, query.page_number, query.page_size);
-      return { clusters: orNull(items.map(describeCluster)), page_info: info };
+      return { clusters: orNull(items.map(describe)), page_info: info };
     }),
-    DescribeClusterDetail: action("GET /clusters/*", {}, ({ ids }) => describeCluster(clusterAt(model, ids))),
+    DescribeClusterDetail: action("GET /clusters/*", {}, ({ ids }) => describe(clusterAt(model, ids))),
     DescribeClusterUserKubeconfig: action("GET /k8s/*/user_config", { query: kubeconfigQuery }, ({ ids, query }) => {
       const cluster = clusterAt(model, ids);
       if (!query.PrivateIpAddress && !cluster.publicAccess) {
@@ -54,19 +57,36 @@ export function poolAt(model: Model, ids: string[]): Pool {
   return pool;
 }
 
-function describeCluster(cluster: Cluster): object {
+function describeCluster({ tasks, records }: Backend, cluster: Cluster): object {
+  const { settings, version } = records.of(cluster);
+  const state = tasks.listedClusterState(cluster);
+  const endpoints = {
+    api_server_endpoint: cluster.publicAccess ? "https://203.0.113.9:6443" : "",
+    intranet_api_server_endpoint: "https://192.168.0.9:6443",
+  };
   return {
     cluster_id: cluster.id,
     name: cluster.name,
-    state: cluster.forced?.phase ?? "running",
+    state,
     region_id: REGION,
     size: cluster.members.size,
     cluster_type: "ManagedKubernetes",
     profile: "Default",
-    cluster_spec: "ack.pro.small",
-    current_version: `${cluster.version}.1-aliyun.1`,
+    cluster_spec: settings.cluster_spec,
+    current_version: version,
     vpc_id: cluster.vpc,
-    vswitch_ids: [cluster.subnet],
+    vswitch_ids: settings.vswitch_ids,
+    security_group_id: settings.security_group_id ?? "",
+    resource_group_id: settings.resource_group_id ?? "rg-default",
+    container_cidr: settings.container_cidr ?? "",
+    service_cidr: settings.service_cidr,
+    proxy_mode: settings.proxy_mode ?? "ipvs",
+    deletion_protection: settings.deletion_protection ?? false,
+    worker_ram_role_name: `KubernetesWorkerRole-${cluster.id.slice(-12)}`,
+    tags: [{ key: "ack.aliyun.com", value: cluster.id }, ...(settings.tags ?? [])],
+    master_url: state === "initial" ? "" : JSON.stringify(endpoints),
+    external_loadbalancer_id: "",
+    control_plane_endpoints_config: { load_balancers_config: [{ load_balancer_id: `lb-${cluster.id.slice(-12)}` }] },
     created: beijingTime(cluster.createdAt),
   };
 }

@@ -8,6 +8,8 @@ export const ACCOUNT = "ack";
 export const REGION = "cn-hangzhou";
 export const ACK_VERSION = "2015-12-15";
 export const ECS_VERSION = "2014-05-26";
+export const STS_VERSION = "2015-04-01";
+export const VPC_VERSION = "2016-04-28";
 
 /** `ids` are the path's `*` segments, in order. */
 interface Input<Query, Body> {
@@ -60,6 +62,7 @@ export function gateway({ model, findKeys }: Context, apis: Record<string, Actio
           query: Object.fromEntries(request.url.searchParams),
           body: bodyOf(request),
         });
+        if (Array.isArray(result)) return json(200, result);
         return json(200, { ...result, [spelling === "lower" ? "request_id" : "RequestId"]: requestId });
       } catch (error) {
         if (error instanceof ApiError) return error.toReply(requestId, spelling);
@@ -82,6 +85,15 @@ export function action<Query extends z.ZodRawShape, Body extends z.ZodRawShape>(
     route,
     serve: ({ ids, query, body }) => serve({ ids, query: check(querySchema, query), body: check(bodySchema, body) }),
   };
+}
+
+/** An action whose body is a bare array. */
+export function listAction<Body extends z.ZodArray>(
+  route: string,
+  schema: Body,
+  serve: (input: Omit<Input<unknown, z.output<Body>>, "query">) => object,
+): Action {
+  return { route, serve: ({ ids, body }) => serve({ ids, body: check(schema, body) }) };
 }
 
 export function check<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {

@@ -3,17 +3,35 @@ import { attachActions } from "./attach.ts";
 import type { Backend } from "./backend.ts";
 import { clusterActions } from "./clusters.ts";
 import { ecsActions } from "./ecs.ts";
-import { ACCOUNT, ACK_VERSION, ECS_VERSION, gateway, REGION } from "./gateway.ts";
+import { ACCOUNT, ACK_VERSION, ECS_VERSION, gateway, REGION, STS_VERSION, VPC_VERSION } from "./gateway.ts";
+import { groupActions } from "./network/groups.ts";
+import { Networks } from "./network/networks.ts";
+import { rpc } from "./network/rpc.ts";
+import { vpcActions } from "./network/vpcs.ts";
+import { vSwitchActions } from "./network/vswitches.ts";
 import { nodeActions } from "./nodes.ts";
 import { poolActions } from "./pools.ts";
+import { addonActions } from "./provisioning/addons.ts";
+import { clusterLifeActions } from "./provisioning/clusters.ts";
+import { poolLifeActions } from "./provisioning/pools.ts";
+import { Records } from "./provisioning/records.ts";
+import { versionActions } from "./provisioning/versions.ts";
 import { Scaler } from "./scaler.ts";
+import { SWITCHES } from "./switches.ts";
 import { Tasks } from "./tasks.ts";
+
+const IDENTITY = { IdentityType: "RAMUser", AccountId: "1000000000000001", PrincipalId: "200000000000000002" };
 
 export const ack: Cloud = {
   name: ACCOUNT,
   secret: "ACK_CREDENTIALS",
   keys: { accessKeyId: "SIMULATED-ACK-KEY", secretAccessKey: "simulated-ack-secret" },
-  account: (origin) => ({ cloud: "alibaba", region: REGION, endpoints: { cs: origin, ecs: origin, vpc: origin } }),
+  account: (origin) => ({
+    cloud: "alibaba",
+    region: REGION,
+    endpoints: { cs: origin, ecs: origin, vpc: origin, sts: origin },
+  }),
+  switches: [...SWITCHES],
   demo: demoWorld(ACCOUNT),
   conventions: {
     zone: `${REGION}-h`,
@@ -30,18 +48,37 @@ export const ack: Cloud = {
     startupTaints: [{ key: "node.cloudprovider.kubernetes.io/uninitialized", value: "true", effect: "NoSchedule" }],
   },
   start(context) {
-    const { model } = context;
+    const { model, access } = context;
+    const networks = new Networks(model);
     const tasks = new Tasks(model);
-    const backend: Backend = { model, tasks, scaler: new Scaler(model, tasks), reinstalls: new Map() };
-    return gateway(context, {
+    const backend: Backend = {
+      model,
+      access,
+      networks,
+      records: new Records(),
+      tasks,
+      scaler: new Scaler(model, tasks),
+      reinstalls: new Map(),
+    };
+    const wire = gateway(context, {
       [ACK_VERSION]: {
-        ...clusterActions(context),
+        ...clusterActions(backend),
+        ...clusterLifeActions(backend),
+        ...addonActions(backend),
+        ...versionActions,
+        ...poolLifeActions(backend),
         ...poolActions(backend),
         ...attachActions(backend),
         ...nodeActions(backend),
         ...tasks.actions(),
       },
-      [ECS_VERSION]: ecsActions(backend),
+      [ECS_VERSION]: { ...ecsActions(backend), ...groupActions(networks) },
+      [STS_VERSION]: { GetCallerIdentity: rpc({}, () => IDENTITY) },
+      [VPC_VERSION]: { ...vpcActions(networks), ...vSwitchActions(networks) },
     });
+    return {
+      ...wire,
+      networkIds: () => [networks.vpcs, networks.vSwitches, networks.groups].flatMap((parts) => [...parts.keys()]),
+    };
   },
 };

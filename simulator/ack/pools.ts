@@ -5,33 +5,28 @@ import { clusterAt, poolAt } from "./clusters.ts";
 import { ApiError } from "./errors.ts";
 import { type Actions, action, REGION } from "./gateway.ts";
 import { beijingTime, orNull } from "./parameters.ts";
+import { type PoolChange, poolChange } from "./provisioning/orders.ts";
+import { configurePool } from "./provisioning/pools.ts";
 import { wantedSize } from "./scaler.ts";
 
-const bound = z.int().min(0).max(2000).optional();
-const modifyBody = {
-  scaling_group: z.strictObject({ desired_size: z.int().min(0).optional() }).optional(),
-  auto_scaling: z
-    .strictObject({ enable: z.boolean().optional(), min_instances: bound, max_instances: bound })
-    .optional(),
-};
-
 export function poolActions(backend: Backend): Actions {
-  const { model, tasks } = backend;
-  const describe = (pool: Pool): object => describePool(pool, tasks.listedState(pool));
+  const { model, tasks, records } = backend;
+  const describe = (pool: Pool): object => describePool(pool, tasks.listedState(pool), records.pools.get(pool));
   const query = { NodepoolName: z.string().optional() };
   return {
     DescribeClusterNodePools: action("GET /clusters/*/nodepools", { query }, ({ ids, query: { NodepoolName } }) => {
-      const pools = [...clusterAt(model, ids).pools.values()];
+      const pools = [...clusterAt(model, ids).pools.values()].filter((pool) => tasks.isListed(pool));
       return { nodepools: orNull(pools.filter(({ name }) => !NodepoolName || name === NodepoolName).map(describe)) };
     }),
     DescribeClusterNodePoolDetail: action("GET /clusters/*/nodepools/*", {}, ({ ids }) => describe(poolAt(model, ids))),
-    ModifyClusterNodePool: action("PUT /clusters/*/nodepools/*", { body: modifyBody }, ({ ids, body }) =>
+    ModifyClusterNodePool: action("PUT /clusters/*/nodepools/*", { body: poolChange }, ({ ids, body }) =>
       modify(backend, poolAt(model, ids), body),
     ),
   };
 }
 
-function modify({ tasks, scaler }: Backend, pool: Pool, body: z.output<z.ZodObject<typeof modifyBody>>): object {
+function modify(backend: Backend, pool: Pool, body: PoolChange): object {
+  const { tasks, scaler } = backend;
   tasks.requireIdle(pool);
   const { cluster, members, autoscaling } = pool;
   const {
@@ -52,6 +47,7 @@ function modify({ tasks, scaler }: Backend, pool: Pool, body: z.output<z.ZodObje
     throw new ApiError(400, "SimulatedNodeQuota", `The cluster holds at most ${cluster.nodeLimit} nodes.`);
   }
   pool.autoscaling = { enabled, min, max };
+  configurePool(backend, pool, body);
   return { nodepool_id: pool.id, ...scaler.scaleTo(pool, size ?? wantedSize(pool)) };
 }
 
@@ -59,13 +55,16 @@ export function scalingGroupId(pool: Pool): string {
   return `asg-${pool.id.slice(-20)}`;
 }
 
-function describePool(pool: Pool, state: string): object {
+function describePool(pool: Pool, state: string, ordered: PoolChange = {}): object {
   const { counts, autoscaling, nodeNamePrefix } = pool;
   return {
+    management: ordered.management,
+    tee_config: ordered.tee_config,
     nodepool_info: {
+      type: "ess",
+      ...ordered.nodepool_info,
       nodepool_id: pool.id,
       name: pool.name,
-      type: "ess",
       is_default: pool.isDefault,
       region_id: REGION,
       created: beijingTime(pool.createdAt),
@@ -80,21 +79,24 @@ function describePool(pool: Pool, state: string): object {
       removing_nodes: counts.deleting,
     },
     auto_scaling: {
+      ...ordered.auto_scaling,
       enable: autoscaling.enabled,
       min_instances: autoscaling.enabled ? autoscaling.min : 0,
       max_instances: autoscaling.enabled ? autoscaling.max : 0,
     },
     scaling_group: {
-      scaling_group_id: scalingGroupId(pool),
-      desired_size: autoscaling.enabled ? null : pool.desired,
       instance_types: [pool.instanceType],
       vswitch_ids: [pool.cluster.subnet],
       instance_charge_type: pool.billing === "prepaid" ? "PrePaid" : "PostPaid",
       key_pair: pool.login === "key-pair" ? "demo" : "",
+      ...ordered.scaling_group,
+      scaling_group_id: scalingGroupId(pool),
+      desired_size: autoscaling.enabled ? null : pool.desired,
       login_password: pool.login === "password" ? "******" : "",
     },
     kubernetes_config: {
       runtime: "containerd",
+      ...ordered.kubernetes_config,
       labels: orNull(Object.entries(pool.labels).map(([key, value]) => ({ key, value }))),
       taints: orNull(pool.taints.map(({ key, value = "", effect }) => ({ key, value, effect }))),
       unschedulable: pool.cordon,

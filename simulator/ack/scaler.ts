@@ -21,7 +21,7 @@ export class Scaler {
   }
 
   /** Lowering the size destroys machines, and attached ones first. */
-  scaleTo(pool: Pool, size: number): { task_id: string } {
+  scaleTo(pool: Pool, size: number, type = "nodepool_scaleout"): { task_id: string } {
     const before = new Set(staying(pool));
     resize(this.#model, pool, size);
     const bought = staying(pool).filter((member) => !before.has(member));
@@ -31,7 +31,7 @@ export class Scaler {
     this.watch(pool);
     return victims.length > 0
       ? this.#tasks.start(pool, "nodepool_scalein", "removing", jobs)
-      : this.#tasks.start(pool, "nodepool_scaleout", "scaling", jobs);
+      : this.#tasks.start(pool, type, "scaling", jobs);
   }
 
   /** Looks at the pool now and then, for as long as it is short. */

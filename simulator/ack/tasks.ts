@@ -1,5 +1,5 @@
 import type { Model } from "../model/model.ts";
-import type { Pool } from "../model/types.ts";
+import type { Cluster, Pool } from "../model/types.ts";
 import { clusterAt } from "./clusters.ts";
 import { ApiError } from "./errors.ts";
 import { type Actions, action } from "./gateway.ts";
@@ -19,49 +19,85 @@ export interface Job {
 interface Task {
   id: string;
   type: string;
-  pool: Pool;
-  poolState: string;
+  subject: Pool | Cluster;
+  cluster: Cluster;
+  /** The state of the subject meanwhile. */
+  state: string;
   progress: Map<Job, Progress>;
   createdAt: number;
   endedAt?: number;
 }
 
-/** Every write is a task, and a pool runs one at a time. */
+/** Every write is a task, and a pool or a cluster runs one at a time. */
 export class Tasks {
   readonly #model: Model;
   readonly #tasks = new Map<string, Task>();
-  readonly #running = new Map<Pool, Task>();
+  readonly #running = new Map<Pool | Cluster, Task>();
 
   constructor(model: Model) {
     this.#model = model;
   }
 
-  isBusy(pool: Pool): boolean {
-    return this.#running.has(pool);
+  isBusy(subject: Pool | Cluster): boolean {
+    return this.#running.has(subject);
   }
 
   /** The state that reads show, which lags behind the one by which writes are refused. */
   listedState(pool: Pool): string {
     const task = this.#running.get(pool);
-    return pool.forced?.phase ?? (task && this.#isListed(task) ? task.poolState : "active");
+    return pool.forced?.phase ?? (task && this.#isListed(task) ? task.state : "active");
+  }
+
+  listedClusterState(cluster: Cluster): string {
+    const task = this.#running.get(cluster);
+    return (
+      cluster.forced?.phase ?? (task && (task.state === "initial" || this.#isListed(task)) ? task.state : "running")
+    );
+  }
+
+  /** Whether lists show a cluster or a pool yet. One that the world began with has no task, and shows at once. */
+  isListed(subject: Pool | Cluster): boolean {
+    const task = this.#running.get(subject);
+    return !task?.type.endsWith("_create") || this.#isListed(task);
+  }
+
+  requireRunning(cluster: Cluster): void {
+    const state = cluster.forced?.phase ?? this.#running.get(cluster)?.state ?? "running";
+    if (state !== "running") throw new ApiError(400, "ErrorClusterState", `The cluster is ${state}.`);
   }
 
   requireIdle(pool: Pool): void {
-    const clusterState = pool.cluster.forced?.phase ?? "running";
-    if (clusterState !== "running") throw new ApiError(400, "ErrorClusterState", `The cluster is ${clusterState}.`);
-    const state = pool.forced?.phase ?? this.#running.get(pool)?.poolState ?? "active";
+    this.requireRunning(pool.cluster);
+    const state = pool.forced?.phase ?? this.#running.get(pool)?.state ?? "active";
     if (state !== "active") throw new ApiError(400, "InvalidNodePoolStatus.Forbidden", `The node pool is ${state}.`);
   }
 
-  start(pool: Pool, type: string, poolState: string, jobs: Job[]): { task_id: string } {
+  start(subject: Pool | Cluster, type: string, state: string, jobs: Job[]): { task_id: string } {
     const { random, agenda } = this.#model;
     const id = `T-${random.hex("ack/task").slice(0, 24)}`;
     const progress = new Map<Job, Progress>(jobs.map((job) => [job, "pending"]));
-    const task = { id, type, pool, poolState, progress, createdAt: agenda.now };
+    const cluster = "cluster" in subject ? subject.cluster : subject;
+    const task = { id, type, subject, cluster, state, progress, createdAt: agenda.now };
     this.#tasks.set(id, task);
-    this.#running.set(pool, task);
+    this.#running.set(subject, task);
     agenda.after(1, () => this.#advance(task, 1));
     return { task_id: id };
+  }
+
+  /** A job that only takes time, and then ends as `finish` says. */
+  delay(seconds: number, finish: () => Progress): Job {
+    const { agenda } = this.#model;
+    const dueAt = agenda.now + agenda.span(seconds);
+    return { look: () => (agenda.now < dueAt ? "pending" : finish()) };
+  }
+
+  /** A change to a cluster, which shows only when its task ends. */
+  change(cluster: Cluster, state: string, seconds: number, apply: () => void): object {
+    const job = this.delay(seconds, () => {
+      apply();
+      return "done";
+    });
+    return { cluster_id: cluster.id, ...this.start(cluster, "cluster_modify", state, [job]) };
   }
 
   actions(): Actions {
@@ -70,7 +106,7 @@ export class Tasks {
       DescribeTaskInfo: action("GET /tasks/*", {}, ({ ids: [id = ""] }) => {
         const task = this.#tasks.get(id);
         if (!task) throw new ApiError(404, "SimulatedTaskNotFound", `There is no task ${id}.`);
-        const { id: cluster_id } = task.pool.cluster;
+        const { id: cluster_id } = task.cluster;
         return {
           ...summarise(task),
           cluster_id,
@@ -80,7 +116,7 @@ export class Tasks {
       }),
       DescribeClusterTasks: action("GET /clusters/*/tasks", { query }, ({ ids, query }) => {
         const cluster = clusterAt(this.#model, ids);
-        const tasks = [...this.#tasks.values()].filter((task) => task.pool.cluster === cluster && this.#isListed(task));
+        const tasks = [...this.#tasks.values()].filter((task) => task.cluster === cluster && this.#isListed(task));
         const { items, info } = pageOf(tasks, query.page_number, query.page_size);
         return { tasks: orNull(items.map(summarise)), page_info: info };
       }),
@@ -100,7 +136,7 @@ export class Tasks {
       this.#model.agenda.after(1, () => this.#advance(task, seconds + 1));
     } else {
       task.endedAt = this.#model.agenda.now;
-      this.#running.delete(task.pool);
+      if (this.#running.get(task.subject) === task) this.#running.delete(task.subject);
     }
   }
 

@@ -26,7 +26,7 @@ export type CloudName = z.infer<typeof CloudName>;
 export const CLOUD_SERVICES: Record<CloudName, readonly string[]> = {
   byteplus: ["vke", "ecs", "emr"],
   volcengine: ["vke", "ecs", "emr"],
-  alibaba: ["cs", "ecs", "vpc"],
+  alibaba: ["cs", "ecs", "vpc", "sts"],
   huawei: ["cce", "ecs"],
 };
 

@@ -92,7 +92,12 @@ describe("the ticker", () => {
 
 describe("--speed", () => {
   const configWith = (ecs?: string) => {
-    const endpoints = { cs: "http://127.0.0.1:1", vpc: "http://localhost:1", ...(ecs && { ecs }) };
+    const endpoints = {
+      cs: "http://127.0.0.1:1",
+      vpc: "http://localhost:1",
+      sts: "http://localhost:1",
+      ...(ecs && { ecs }),
+    };
     return parseConfig({ accounts: { ack: { cloud: "alibaba", region: "cn-hangzhou", secret: "KEYS", endpoints } } });
   };
 

@@ -11,7 +11,7 @@ import { canonicalQuery, type Pair, percentEncode } from "../signing.ts";
 import { classify, KeysRefused } from "./failures.ts";
 import { authorization } from "./signer.ts";
 
-const VERSIONS = { cs: "2015-12-15", ecs: "2014-05-26", vpc: "2016-04-28" };
+const VERSIONS = { cs: "2015-12-15", ecs: "2014-05-26", vpc: "2016-04-28", sts: "2015-04-01" };
 type Service = keyof typeof VERSIONS;
 
 const HANGZHOU_HOSTS: Partial<Record<Service, string>> = {
@@ -48,7 +48,7 @@ export class AlibabaClient {
 
   /** The style of ECS and VPC: everything is in the query. */
   rpc<Reply extends z.ZodType>(
-    service: "ecs" | "vpc",
+    service: Exclude<Service, "cs">,
     action: string,
     query: Query,
     reply: Reply,

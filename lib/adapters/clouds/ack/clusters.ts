@@ -11,15 +11,20 @@ export const KUBECONFIG_MINUTES = 60;
 
 const BROKEN_STATES = ["failed", "inactive", "unavailable", "disconnected", "deleting", "delete_failed"];
 
-const ClusterReply = z.object({
+export const ClusterReply = z.object({
   cluster_id: z.string(),
   name: z.string(),
   state: z.string(),
   vpc_id: looseText,
   current_version: looseText,
   size: z.number().nullish(),
+  service_cidr: looseText,
+  container_cidr: looseText,
+  /** The old name of `container_cidr`. */
+  subnet_cidr: looseText,
+  tags: looseList(z.object({ key: z.string(), value: looseText })),
 });
-type ClusterReply = z.infer<typeof ClusterReply>;
+export type ClusterReply = z.infer<typeof ClusterReply>;
 
 const ClusterList = z.object({ clusters: looseList(ClusterReply), page_info: PageInfo });
 const KubeconfigReply = z.object({ config: z.string().min(1), expiration: looseText });
@@ -28,7 +33,10 @@ export async function getCluster(client: AlibabaClient, clusterId: string): Prom
   const cluster = await unlessMissing(
     client.rest({ action: "DescribeClusterDetail", method: "GET", path: ["clusters", clusterId] }, ClusterReply),
   );
-  if (cluster === undefined || cluster.state === "deleted") return undefined;
+  return cluster === undefined || cluster.state === "deleted" ? undefined : toCluster(cluster);
+}
+
+export function toCluster(cluster: ClusterReply): CloudCluster {
   return {
     id: cluster.cluster_id,
     name: cluster.name,

@@ -8,9 +8,17 @@ import { looseText } from "../../read-reply.ts";
 
 const BAD_KEYS = /^(InvalidAccessKeyId|InvalidSecurityToken|SignatureDoesNotMatch|IncompleteSignature)/;
 /** A nonce is new for every call, so a used one means that a copy of this very call arrived first. */
-const OUTCOME_UNKNOWN = /^(InternalError|ServiceUnavailable|UnknownError|SignatureNonceUsed)|Timeout/;
-const PASSING_STATE = /^(Error|Invalid|Incorrect)(Cluster|NodePool)(State|Status)/i;
-const NO_RIGHT = /^(Forbidden|StatusForbidden|NoPermission|AccessDenied|InvalidTimeStamp)/;
+const OUTCOME_UNKNOWN = /^(InternalError|ServiceUnavailable|UnknownError|SignatureNonceUsed)|Timeout|TokenProcessing/;
+const PASSING_STATES = [
+  /^(Error|Invalid|Incorrect)(Cluster|NodePool)(State|Status)/i,
+  // A VPC takes one change at a time.
+  /Incorrect(Vpc|VSwitch|RouteEntry)?Status|^InvalidStatus\.RouteEntry|^(Task|Operation)Conflict|^SystemBusy/,
+  /^Operation(Failed|Denied)\.(DistibuteLock|NotifyCenCreate|OtherSubnetProcessing)/,
+  // A cluster's interfaces, and its protection of a security group, outlast it for a while.
+  /^DependencyViolation|^InvalidOperation\.DeletionProtection/,
+];
+const NO_RIGHT = /^(Forbidden(?!\.VpcNotFound)|StatusForbidden|NoPermission|AccessDenied|InvalidTimeStamp)/;
+const MISSING = /(Cluster|NodePool|Task|Vpc|VSwitch|SecurityGroup|Resource)\w*\.?Not(Found|Exist)/i;
 const INSTANCE_ID = /\bi-[0-9a-z]+/;
 
 const MAX_MESSAGE_LENGTH = 500;
@@ -46,7 +54,7 @@ export function classify(action: string, response: HttpResponse, secrets: readon
   // The cloud's own message is left out, since it quotes the signed headers, session token and all.
   if (BAD_KEYS.test(code)) return new KeysRefused(`${headline}: check the account's keys`);
   if (status >= 500) return new Unavailable(text);
-  if (PASSING_STATE.test(code)) return new Busy(text);
+  if (PASSING_STATES.some((state) => state.test(code))) return new Busy(text);
   if (NO_RIGHT.test(code) || status === 401) return new Denied(text);
   return new Rejected(code, text, code.includes("Instance") || INSTANCE_ID.test(message) ? "instance" : "request");
 }
@@ -56,8 +64,7 @@ export async function unlessMissing<T>(reading: Promise<T>): Promise<T | undefin
   try {
     return await reading;
   } catch (error) {
-    if (error instanceof Rejected && /(Cluster|NodePool|Task)\w*\.?Not(Found|Exist)/i.test(error.code))
-      return undefined;
+    if (error instanceof Rejected && MISSING.test(error.code)) return undefined;
     throw error;
   }
 }

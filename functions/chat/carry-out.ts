@@ -1,5 +1,5 @@
 import type { ChatCommand } from "../../lib/core/chat/command.ts";
-import { nodesMessage, operationsMessage, poolsMessage } from "../../lib/core/chat/list-messages.ts";
+import { nodesMessage, operationsMessage, poolsMessage, schedulesMessage } from "../../lib/core/chat/list-messages.ts";
 import type { ChatMessage } from "../../lib/core/chat/message.ts";
 import type { Operation } from "../../lib/core/records/operation.ts";
 import { approveOperation, rejectOperation } from "../../lib/operations/approvals/decide.ts";
@@ -10,13 +10,16 @@ import { nodeDescriber, selectMembers } from "../../lib/operations/inventory/nod
 import { listOperations } from "../../lib/operations/list.ts";
 import { readOperation } from "../../lib/operations/records.ts";
 import { retryRequestOf } from "../../lib/operations/retry.ts";
+import { pauseSchedule, resumeSchedule } from "../../lib/operations/schedules/commands.ts";
+import { listSchedules } from "../../lib/operations/schedules/read.ts";
+import { scheduleSummary } from "../../lib/operations/schedules/views.ts";
 import { summaryOf } from "../../lib/operations/views.ts";
 import { decide, isProposalId, propose, startedBy } from "./proposals.ts";
 import { unseal } from "./sealed-request.ts";
 import type { Result, Turn } from "./turn.ts";
 
 const LATEST_OPERATIONS = 10;
-const MAX_NODES_SHOWN = 30;
+const MAX_LISTED = 30;
 
 function say(message: ChatMessage): Result {
   return { answer: { message } };
@@ -30,7 +33,7 @@ function show({ exchange }: Turn, { id, source }: Operation, follows = source !=
 async function listNodes({ deps, actor }: Turn, query: ChatCommand & { verb: "nodes" }): Promise<Result> {
   const cluster = await clusterFor(deps, actor, query.cluster);
   const { members, pools } = await selectMembers(deps, cluster, query);
-  const first = members.slice(0, MAX_NODES_SHOWN);
+  const first = members.slice(0, MAX_LISTED);
   const shown = first.map(await nodeDescriber(deps, cluster, first, pools));
   return say(nodesMessage([cluster.name, query.pool].filter(Boolean).join("/"), members.length, shown));
 }
@@ -65,6 +68,20 @@ export async function carryOut(turn: Turn, command: ChatCommand): Promise<Result
       if (command.id !== undefined) return show(turn, await readOperation(deps, actor, command.id), false);
       const { items } = await listOperations(deps, actor, { limit: LATEST_OPERATIONS });
       return say(operationsMessage(items.map(summaryOf)));
+    }
+    case "schedules": {
+      const { items, next } = await listSchedules(deps, actor, { cluster: command.cluster, limit: MAX_LISTED });
+      const summaries = items.map((schedule) => scheduleSummary(schedule, deps.clock.now()));
+      return say(
+        schedulesMessage(items.length > 0 ? "Schedules" : "There are no schedules", summaries, next !== undefined),
+      );
+    }
+    case "pause":
+    case "resume": {
+      const change = command.verb === "pause" ? pauseSchedule : resumeSchedule;
+      const schedule = await change(deps, { name: command.schedule, actor, source: "chat" });
+      const summary = scheduleSummary(schedule, deps.clock.now());
+      return say(schedulesMessage(`The schedule ${summary.name} is ${summary.status}`, [summary]));
     }
     case "nodes":
       return listNodes(turn, command);

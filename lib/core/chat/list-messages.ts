@@ -1,6 +1,8 @@
+import { formatLocal, Zone } from "../schedules/zone.ts";
 import type { NodeView, PoolView } from "../views/inventory.ts";
 import type { OperationSummary } from "../views/operation.ts";
 import { counted, titleOf } from "../views/phrases.ts";
+import type { ScheduleSummary } from "../views/schedule.ts";
 import { type ChatMessage, compose } from "./message.ts";
 
 // A line for each item, and no columns: a table does not survive a phone's width.
@@ -34,4 +36,30 @@ export function poolsMessage(cluster: string, pools: PoolView[]): ChatMessage {
 export function operationsMessage(operations: OperationSummary[]): ChatMessage {
   const rows = operations.map((operation) => row(operation.id, titleOf(operation), operation.status, operation.actor));
   return compose("neutral", rows.length > 0 ? "The latest operations" : "There are no operations yet", rows);
+}
+
+function scheduleRow({
+  name,
+  cluster,
+  pool,
+  status,
+  pausedBy,
+  timezone,
+  next,
+  last,
+  proposal,
+}: ScheduleSummary): string {
+  const localTime = (at: string): string => formatLocal(new Zone(timezone).localTimeAt(Date.parse(at)));
+  return row(
+    name,
+    `${cluster}/${pool}`,
+    pausedBy ? `paused by ${pausedBy}` : status,
+    next && `next: size ${next.size} at ${localTime(next.at)} ${timezone}`,
+    last && `last: size ${last.size}, ${last.status}`,
+    proposal && !proposal.rejection && `to approve what was saved, run: muster schedule approve ${name}`,
+  );
+}
+
+export function schedulesMessage(title: string, schedules: ScheduleSummary[], hasMore = false): ChatMessage {
+  return compose("neutral", title, [...schedules.map(scheduleRow), hasMore && "… and more. Add --cluster."]);
 }

@@ -4,6 +4,7 @@ import type { Invocation, RequestCommand } from "../commands/grammar.ts";
 import { REQUEST_COMMANDS } from "../commands/table.ts";
 import { badCommand, splitPlace } from "../commands/words.ts";
 import { name as chosenName } from "../input/fields.ts";
+import { didYouMean } from "../input/nearest.ts";
 import { parseInput } from "../input/parse.ts";
 import { Rejection } from "../requests/rejection.ts";
 import { RetryRequest } from "../requests/retry.ts";
@@ -113,6 +114,24 @@ const pools: Syntax = {
   read: ({ words }) => ({ verb: "pools", cluster: onlyWord(words, "CLUSTER") }),
 };
 
+const schedule: Syntax = {
+  name: "schedule",
+  summary: "list schedules, or stop and restart one's firings",
+  usage: "list | pause NAME | resume NAME",
+  flags: [{ name: "cluster", placeholder: "CLUSTER", description: "list only this cluster's" }],
+  read(invocation) {
+    const [typed = "list", ...rest] = invocation.words;
+    const verb = typed.toLowerCase();
+    if (verb === "pause" || verb === "resume") return { verb, schedule: onlyWord(rest, "NAME") };
+    if (verb !== "list")
+      throw badCommand(typed, `cannot be done from chat${didYouMean(typed, ["list", "pause", "resume"])}`);
+    return {
+      verb: "schedules",
+      cluster: rest.length > 0 ? onlyWord(rest, "CLUSTER") : onlyValue(invocation, "cluster"),
+    };
+  },
+};
+
 /** Every command but `help`. Those that make a request are the command line's own. */
 export const SYNTAXES: readonly Syntax[] = [
   ...REQUEST_COMMANDS.map(requesting),
@@ -125,4 +144,5 @@ export const SYNTAXES: readonly Syntax[] = [
   reject,
   nodes,
   pools,
+  schedule,
 ];

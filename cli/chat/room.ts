@@ -1,11 +1,14 @@
+import { ACKNOWLEDGEMENT } from "../../lib/core/chat/message.ts";
 import { type Line, styled } from "../output/screen.ts";
 import type { Message, Speaker, StandIn } from "./stand-in.ts";
 
 /** The title of a message that is going to change. */
 const UNDER_WAY = /^.*: (running|cancelling)\b/;
 
+/** A terminal cannot edit what has scrolled by, so an edit shows the title and the lines that are new. */
 function messageLines({ text, buttons, earlier, visibleTo }: Message): Line[] {
-  const [title = "", ...rest] = text.split("\n");
+  const [title = "", ...body] = text.split("\n");
+  const rest = body.filter((line) => !earlier.at(-1)?.split("\n").includes(line));
   const note = visibleTo ? `  (only ${visibleTo} sees this)` : earlier.length > 0 ? "  (edited)" : "";
   const labels = Object.keys(buttons).map((label) => styled("cyan", `[${label}] `));
   const lines: Line[] = [[styled("bold", title), styled("dim", note)], ...rest, ...(labels.length > 0 ? [labels] : [])];
@@ -31,7 +34,7 @@ export class Room {
   async news(): Promise<Message[]> {
     const all = (await this.standIn.messages()).toSorted((a, b) => a.version - b.version);
     const { platform, channel, user } = this.speaker;
-    const isAcknowledgement = ({ text, visibleTo }: Message): boolean => visibleTo === user && text === "On it.";
+    const isAcknowledgement = ({ text, visibleTo }: Message): boolean => visibleTo === user && text === ACKNOWLEDGEMENT;
     this.messages = all.filter(
       (each) => each.platform === platform && each.channel === channel && !isAcknowledgement(each),
     );

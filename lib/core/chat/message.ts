@@ -15,6 +15,9 @@ export const ChatMessage = z.object({
 });
 export type ChatMessage = z.infer<typeof ChatMessage>;
 
+/** What a platform that can show the webhook's answer shows, until the reply comes. */
+export const ACKNOWLEDGEMENT = "On it.";
+
 // Even if every character has to be escaped, a message of this size fits on all three platforms.
 const MAX_TITLE_LENGTH = 150;
 const MAX_LINE_LENGTH = 500;

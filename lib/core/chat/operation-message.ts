@@ -52,7 +52,8 @@ export function operationMessage(operation: OperationView): ChatMessage {
     (status === "partial" || status === "failed") && `To try the rest again: retry ${id}`,
     status === "needs-attention" && `To clear what is left over: cleanup ${id}`,
     ...targetLines(targets, error?.message),
-    ...[...warnings].map((warning) => `⚠ ${warning}`),
+    // While it runs they would bury the progress, and the plan has shown them.
+    ...(status === "running" ? [] : [...warnings]).map((warning) => `⚠ ${warning}`),
   ];
   const { tone, verbs } = LOOKS[status];
   const count = targets.length > 0 && !isWaiting ? ` (${tally(targets)})` : "";

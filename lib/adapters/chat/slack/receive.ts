@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
-import { ButtonVerb } from "../../../core/chat/message.ts";
+import { ACKNOWLEDGEMENT, ButtonVerb } from "../../../core/chat/message.ts";
 import { platformId, type SlackConfig } from "../../../core/config/chat.ts";
 import { parseJson } from "../../../core/input/json.ts";
 import type { Receipt, Utterance, WebhookRequest } from "../../../core/ports/chat.ts";
@@ -80,7 +80,7 @@ export async function receiveFromSlack(
   return {
     utterance: { ...deliveryOf(command), team, userId, channelId, text: asTyped(command.text) },
     // Not `in_channel`, which would show the channel what was typed, scripts and all.
-    acknowledgement: { response_type: "ephemeral", text: "On it." },
+    acknowledgement: { response_type: "ephemeral", text: ACKNOWLEDGEMENT },
     answerWith: (message) => ({ response_type: "ephemeral", ...slackContent(message) }),
   };
 }

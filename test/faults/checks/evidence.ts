@@ -1,0 +1,46 @@
+import type { KubernetesConfig } from "../../../lib/core/requests/shared.ts";
+import type { KubernetesNode } from "../../../simulator/kubernetes/objects.ts";
+import type { Trial } from "../trial.ts";
+import type { Act } from "../witness.ts";
+
+/** Yields a sentence for each way in which the run broke a promise. */
+export type Check = (trial: Trial) => Iterable<string>;
+
+export function requestOf({ witness }: Trial, operationId = "") {
+  return witness.operations.get(operationId)?.request;
+}
+
+/** The operation and those that it is part of, outermost first. */
+export function lineOf({ witness }: Trial, operationId = "") {
+  return [...(witness.operations.get(operationId)?.ancestors ?? []), operationId];
+}
+
+export function rootOf(trial: Trial, operationId?: string) {
+  return lineOf(trial, operationId)[0] ?? "";
+}
+
+export function actsOf({ witness }: Trial, ...kinds: Act["what"][]) {
+  return witness.acts.filter(({ what }) => kinds.includes(what));
+}
+
+/** The act by which this operation made the machine a member, if it did. */
+export function attachBy(trial: Trial, operationId: string | undefined, machineId: string) {
+  return actsOf(trial, "attach").find((act) => act.operationId === operationId && act.machineId === machineId);
+}
+
+/** The last thing that the operation had said of the machine by then. */
+export function lastReport({ witness }: Trial, operationId: string | undefined, machineId: string, order = Infinity) {
+  return witness.reports.findLast(
+    (report) => report.operationId === operationId && report.machineId === machineId && report.order < order,
+  );
+}
+
+export function hasForeignCordon({ foreignCordons }: Trial, node: KubernetesNode, order: number) {
+  return (foreignCordons.get(node.metadata.uid) ?? Infinity) <= order;
+}
+
+export function carries({ metadata, spec }: KubernetesNode, { labels, taints }: KubernetesConfig) {
+  const hasTaint = ({ key, value, effect }: KubernetesConfig["taints"][number]) =>
+    spec.taints?.some((taint) => taint.key === key && (taint.value ?? "") === value && taint.effect === effect);
+  return labels.every(({ key, value }) => metadata.labels[key] === value) && taints.every(hasTaint);
+}

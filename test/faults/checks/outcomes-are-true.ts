@@ -1,0 +1,96 @@
+import type { JoinRequest } from "../../../lib/core/requests/join.ts";
+import { cameOutWell } from "../../../lib/core/views/operation.ts";
+import { isReady, type KubernetesNode } from "../../../simulator/kubernetes/objects.ts";
+import type { Trial } from "../trial.ts";
+import type { Report } from "../witness.ts";
+import { carries, hasForeignCordon, lastReport, lineOf, requestOf } from "./evidence.ts";
+
+type Destination = Pick<JoinRequest, "nodePoolId" | "kubernetesConfig">;
+
+/** What the operation and its children had done to the machine by the time of the report. */
+function actsBehind(trial: Trial, { operationId, machineId, order }: Report) {
+  return trial.witness.acts.filter(
+    (act) => act.machineId === machineId && act.order < order && lineOf(trial, act.operationId).includes(operationId),
+  );
+}
+
+/** The label and the taint that the workload sets. */
+function settingsOf(node: KubernetesNode | undefined) {
+  return JSON.stringify([node?.metadata.labels.team, node?.spec.taints?.find(({ key }) => key === "gpu")?.value]);
+}
+
+function* inService(trial: Trial, report: Report, { nodePoolId, kubernetesConfig }: Destination) {
+  const { member, node } = report.sight;
+  const isInPool = nodePoolId ? [member?.pool, member?.poolId].includes(nodePoolId) : member?.isInDefaultPool;
+  if (!isInPool || member?.phase !== "running") yield `it is ${member?.phase} in the pool ${member?.pool}`;
+  if (!node || !isReady(node)) return yield "it has no Ready Node";
+  if (!carries(node, kubernetesConfig)) yield "its labels or taints are missing";
+  const isNew = actsBehind(trial, report).some(({ what }) => what === "attach");
+  const isCordoned = node.spec.unschedulable === true;
+  if (kubernetesConfig.cordon && !isCordoned) yield "it is not cordoned";
+  if (isNew && isCordoned && !kubernetesConfig.cordon && !hasForeignCordon(trial, node, report.order))
+    yield "it is still cordoned";
+}
+
+function* outOfPool({ sight: { exists, member, node } }: Report) {
+  if (!exists) yield "the machine is gone";
+  if (member) yield `it is ${member.phase} in the pool ${member.pool}`;
+  else if (node) yield "its Node is still there";
+}
+
+function* asItWas(trial: Trial, report: Report) {
+  const acts = actsBehind(trial, report);
+  const before = acts[0]?.before;
+  const { member, node } = report.sight;
+  if (!before) return;
+  if (!before.member) return yield* outOfPool(report);
+  if (member?.pool !== before.member.pool || member.phase === "deleting") return yield "it is not back in its pool";
+  if (settingsOf(node) !== settingsOf(before.node)) yield `it has ${settingsOf(node)}, not ${settingsOf(before.node)}`;
+  // A machine that was reinstalled has a new Node, on which nobody's earlier cordon is.
+  const isSameNode = node !== undefined && node.metadata.uid === before.node?.metadata.uid;
+  if (isSameNode && node.spec.unschedulable !== before.node?.spec.unschedulable) {
+    if (!(node.spec.unschedulable && hasForeignCordon(trial, node, report.order))) yield "its cordon is not as it was";
+  }
+}
+
+function* untruths(trial: Trial, report: Report) {
+  const { outcome, sight, leftovers } = report;
+  const request = requestOf(trial, report.operationId);
+  const [act] = actsBehind(trial, report);
+  if (outcome === "needs-attention" && !leftovers?.[0]?.command) yield "no leftover says what to do";
+  if ((outcome === "refused" || outcome === "unchanged") && act) yield `it had its ${act.what}`;
+  if (outcome === "rolled-back") yield* asItWas(trial, report);
+  if (!cameOutWell(outcome)) return;
+  if (request?.kind === "join") yield* inService(trial, report, request);
+  if (request?.kind === "move") yield* inService(trial, report, request.to);
+  if (request?.kind === "remove") yield* outOfPool(report);
+  if (request?.kind === "configure" && !(sight.node && carries(sight.node, request.kubernetesConfig)))
+    yield "its labels or taints are missing";
+}
+
+/** Once everything has ended and been cleaned up, a machine is in service or free, or Muster has said that it is not. */
+function* unreported(trial: Trial) {
+  const { witness } = trial;
+  for (const machineId of trial.handedOver) {
+    const { member, node } = witness.see(machineId);
+    const isHeld = node?.metadata.annotations?.["muster/hold"] !== undefined;
+    const isHalfWay = member ? member.phase !== "running" || isHeld : node !== undefined;
+    const isAdmitted = witness.reports.some((report) => report.machineId === machineId && report.outcome === "kept");
+    if (isHalfWay && !isAdmitted && !trial.vanished.has(machineId)) yield `${machineId} is left half-way, unreported`;
+  }
+  for (const { id, status } of witness.operations.values()) {
+    if (status === "needs-attention") yield `the cleanup command did not clear ${id}`;
+    const isSpoilt = (machineId: string) => !cameOutWell(lastReport(trial, id, machineId)?.outcome ?? "unchanged");
+    if (status === "succeeded" && [...trial.handedOver].some(isSpoilt)) yield `${id} succeeded, but a target did not`;
+  }
+}
+
+export function* outcomesAreTrue(trial: Trial) {
+  for (const report of trial.witness.reports) {
+    // A machine can vanish between Muster's last look and its word.
+    if (trial.vanished.has(report.machineId) && !report.sight.exists) continue;
+    for (const untruth of untruths(trial, report))
+      yield `${report.operationId} called ${report.machineId} ${report.outcome}, but ${untruth}`;
+  }
+  yield* unreported(trial);
+}

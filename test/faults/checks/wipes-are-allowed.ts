@@ -1,0 +1,30 @@
+import type { Trial } from "../trial.ts";
+import { actsOf, requestOf, rootOf } from "./evidence.ts";
+
+export function* wipesAreAllowed(trial: Trial) {
+  const { witness, simulator } = trial;
+  const calls = actsOf(trial, "attach", "detach").filter(({ machineId }) => trial.handedOver.has(machineId));
+  for (const act of calls) {
+    const { what, machineId, operationId, order } = act;
+    const root = rootOf(trial, operationId);
+    const machine = simulator.model.machines.get(machineId);
+    const deed = `${operationId} sent ${machineId} its ${what}`;
+
+    // ACK alone leaves the disk of a machine that it detaches as it is.
+    const erases = what === "attach" || machine?.cloud !== "ack";
+    if (erases && !trial.asked.find(({ ids }) => ids.includes(root))?.consents) yield `${deed} without consent`;
+    if (what === "attach" && machine?.tags.muster !== "eligible") yield `${deed}, though it is not eligible`;
+    const needsApproval = witness.operations.get(root)?.events[0]?.status === "awaiting-approval";
+    if (needsApproval && (trial.approvals.get(root) ?? Infinity) > order) yield `${deed} without approval`;
+
+    // A move may attach twice: to the new pool, and back to the old. A detach that has failed erased nothing.
+    const earlier = calls.filter(
+      (other) => other.order < order && other.what === what && other.machineId === machineId,
+    );
+    const isRepeat = earlier.some((other) => other.operationId === operationId);
+    if (isRepeat && (what === "attach" || act.before.member?.phase !== "failed")) yield `${deed} a second time`;
+    const inFamily = earlier.filter((other) => rootOf(trial, other.operationId) === root).length;
+    if (what === "attach" && inFamily >= (requestOf(trial, root)?.kind === "move" ? 2 : 1))
+      yield `${deed}, one more than ${root} allows`;
+  }
+}

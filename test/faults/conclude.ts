@@ -1,0 +1,62 @@
+import { CHECKS } from "./checks/index.ts";
+import type { Trial } from "./trial.ts";
+import { command } from "./workload/client.ts";
+
+/** Longer than any one of Muster's own time limits. */
+const LONGEST_WAIT_SECONDS = 4 * 3600;
+
+/** Long enough for every late handler to wake, and for two ticks. */
+const AFTERMATH_SECONDS = 720;
+
+const CLEANUP_ROUNDS = 3;
+
+export interface Verdict {
+  story: string[];
+  faults: Record<string, number>;
+  /** How many of each kind, children included. */
+  operations: Record<string, number>;
+  outcomes: Record<string, number>;
+  breaches: { check: string; detail: string }[];
+}
+
+function tally(names: string[]) {
+  const counts: Record<string, number> = {};
+  for (const name of names) counts[name] = (counts[name] ?? 0) + 1;
+  return counts;
+}
+
+async function comeToRest(trial: Trial) {
+  for (let waited = 0; waited < LONGEST_WAIT_SECONDS && !trial.isAtRest; waited += 30) await trial.time.run(30);
+}
+
+/** Does what the leftovers ask of a person: mends the machines, and runs the command. */
+async function cleanUp(trial: Trial) {
+  for (let round = 0; round < CLEANUP_ROUNDS; round++) {
+    const stranded = [...trial.witness.operations.values()].filter(
+      ({ status, ancestors }) => status === "needs-attention" && ancestors.length === 0,
+    );
+    if (stranded.length === 0) return;
+    for (const id of trial.handedOver) trial.simulator.setBehaviour(id, "healthy");
+    await trial.settle(Promise.all(stranded.map(({ id }) => command(trial, id, "cleanup"))));
+    await comeToRest(trial);
+  }
+}
+
+/** Stops the faults, lets everything end, and holds the run against each promise. */
+export async function conclude(trial: Trial): Promise<Verdict> {
+  trial.calm();
+  await comeToRest(trial);
+  await cleanUp(trial);
+  await trial.time.run(AFTERMATH_SECONDS);
+
+  const { witness, story } = trial;
+  const operations = tally(
+    [...witness.operations.values()].map(({ request, source }) => `${request.kind} by ${source}`),
+  );
+  const outcomes = tally(witness.reports.map(({ outcome }) => outcome).filter((outcome) => outcome !== "pending"));
+  const breaches = Object.entries(CHECKS).flatMap(([check, find]) =>
+    [...find(trial)].map((detail) => ({ check, detail })),
+  );
+  await trial.muster.engine.stop();
+  return { story: story.lines, faults: tally(story.faults), operations, outcomes, breaches };
+}

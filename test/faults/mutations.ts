@@ -1,0 +1,75 @@
+/** A way of breaking Muster, made as its code is bundled. */
+export interface Mutation {
+  /** The number of the promise whose check has to catch it. */
+  breaks: number;
+  edits: [file: string, text: string, replacement: string][];
+}
+
+const SUPPORT = "functions/steps/support";
+
+export const MUTATIONS: Record<string, Mutation> = {
+  "no-retain-flag": {
+    breaks: 1,
+    edits: [["lib/adapters/clouds/vke/orders.ts", 'RetainResources: ["Ecs"],', ""]],
+  },
+  "release-on-removal": {
+    breaks: 1,
+    edits: [["lib/adapters/clouds/ack/ack-cloud.ts", "release_node: false", "release_node: true"]],
+  },
+  "no-consent-check": {
+    breaks: 2,
+    edits: [["lib/operations/review.ts", "if (missing.length === 0) return target;", "return target;"]],
+  },
+  "no-look-before-resend": {
+    breaks: 7,
+    edits: [
+      [
+        `${SUPPORT}/resolve-doubt.ts`,
+        "const { ledger, clock } = run;",
+        "return run.update({ intent: undefined }); const { ledger, clock } = run;",
+      ],
+    ],
+  },
+  "undo-detaches-earlier-member": {
+    breaks: 3,
+    edits: [["functions/steps/join/fail.ts", "if (attachedAt !== undefined) {", "if (true) {"]],
+  },
+  "no-instance-lock": {
+    breaks: 4,
+    edits: [["lib/operations/instance-locks.ts", 'if (target?.outcome === "pending") {', "if (false) {"]],
+  },
+  "key-ignored": {
+    breaks: 5,
+    edits: [["lib/operations/accept.ts", "operationIdOf(actor.name, idempotencyKey)", "operationIdOf(deps.newId())"]],
+  },
+  "no-restart": {
+    breaks: 6,
+    edits: [["functions/tick/recover.ts", 'if (status === "running") return;', 'if (status !== "unknown") return;']],
+  },
+  "node-left-behind": {
+    breaks: 7,
+    edits: [[`${SUPPORT}/conclude-departures.ts`, "kubernetes.deleteNode(node)", "Promise.resolve()"]],
+  },
+  "hold-lifted-early": {
+    breaks: 8,
+    edits: [
+      [
+        "lib/core/node-change.ts",
+        "labels: Object.fromEntries(labels),",
+        "labels: Object.fromEntries(labels), isCordoned: false,",
+      ],
+    ],
+  },
+  "taints-replaced": {
+    breaks: 9,
+    edits: [["lib/core/node-change.ts", "const kept = taints.filter(isKept);", "const kept: T[] = [];"]],
+  },
+  "budget-bypassed": {
+    breaks: 10,
+    edits: [["functions/steps/remove/drain-node.ts", "if (!isForced) return", "if (false) return"]],
+  },
+  "script-recorded": {
+    breaks: 11,
+    edits: [["lib/operations/scripts.ts", "return secretHash(value);", "return value;"]],
+  },
+};

@@ -1,0 +1,54 @@
+import type { Definitions } from "../../lib/core/asl.ts";
+import { conclude } from "./conclude.ts";
+import { Dice } from "./dice.ts";
+import { upheave } from "./injectors/upheavals.ts";
+import { drawWeather } from "./injectors/weather.ts";
+import { Trial } from "./trial.ts";
+import { actAsSomebody } from "./workload/people.ts";
+import { CLUSTERS, drawSite } from "./workload/world.ts";
+
+/** Operations start within this time. A join takes about a minute, so they overlap. */
+const BUSY_SECONDS = 300;
+
+/** Faults strike until everybody has finished, or for this long. */
+const FAULTY_SECONDS = 1500;
+
+/** Draws a world, a workload and faults from the seed, and runs them. The same seed gives the same run. */
+export async function runSeed(definitions: Definitions, seed: number) {
+  const dice = new Dice(seed, "world");
+  const listLagSeconds = dice.pick([0, 2, 2, 10, 25]);
+  const needsApproval = dice.chance(0.25);
+  const trial = new Trial(definitions, {
+    seed,
+    timing: {
+      joinSeconds: [30, 70],
+      registrationLeadSeconds: [5, 20],
+      detachSeconds: [10, 40],
+      giveUpSeconds: 300,
+      listLagSeconds,
+    },
+    config(config) {
+      if (needsApproval) config.approvals = [{ minNodes: 2, role: "operator", expiresAfterMinutes: 5 }];
+    },
+  });
+  if (listLagSeconds > 2) trial.story.fault("stale reads", `the clouds' lists lag by ${listLagSeconds} s`);
+  trial.indexLagSeconds = dice.pick([0, 0, 30, 150]);
+  const sites = dice.some(CLUSTERS, dice.pick([1, 1, 1, 2])).map((cluster) => drawSite(trial, dice, cluster));
+  trial.injectors = drawWeather(trial, new Dice(seed, "weather"));
+
+  const people = Array.from({ length: dice.between(3, 6) }, async (_, index) => {
+    const own = new Dice(seed, `person ${index}`);
+    // Some start in the same second, to race for locks.
+    await trial.sleep(own.chance(0.4) ? 0 : own.fraction() * BUSY_SECONDS);
+    await actAsSomebody({ trial, dice: own, site: own.pick(sites) });
+  });
+  const upheavals = Array.from({ length: dice.between(1, 8) }, async (_, index) => {
+    const own = new Dice(seed, `upheaval ${index}`);
+    await trial.sleep(own.fraction() ** 2 * (BUSY_SECONDS + 100));
+    await upheave(trial, own, own.pick(sites));
+  });
+
+  trial.time.after(FAULTY_SECONDS * 1000, () => trial.calm());
+  await trial.settle(Promise.all([...people, ...upheavals]));
+  return conclude(trial);
+}

@@ -1,0 +1,147 @@
+import type { OperationRecord } from "../../lib/core/records/operation.ts";
+import type { TargetRecord } from "../../lib/core/records/target.ts";
+import type { Simulator } from "../../simulator/index.ts";
+import type { KubernetesNode } from "../../simulator/kubernetes/objects.ts";
+import type { Machine, Phase } from "../../simulator/model/types.ts";
+import type { Call } from "./calls.ts";
+import type { Invocation } from "./fleet.ts";
+import type { Story } from "./story.ts";
+
+/** A machine at one moment, by the simulator's own account. */
+export interface Sight {
+  exists: boolean;
+  member?: { id: string; pool: string; poolId: string; isInDefaultPool: boolean; phase: Phase };
+  node?: KubernetesNode;
+  /** Pods that a drain would have to move. */
+  pods: string[];
+}
+
+interface Entry {
+  /** Its place among all acts and reports. */
+  order: number;
+  machineId: string;
+}
+
+/** A change that one of Muster's calls made to a machine. The tick's have no operation. */
+export interface Act extends Entry {
+  what: "attach" | "detach" | "buy" | "patch" | "delete-node" | "evict" | "delete-pod";
+  operationId: string | undefined;
+  before: Sight;
+  after: Sight;
+}
+
+/** What Muster said of a target, beside how the machine really stood as it said so. */
+export interface Report extends Entry, Pick<TargetRecord, "operationId" | "outcome" | "error" | "leftovers"> {
+  sight: Sight;
+}
+
+const NOTHING: Sight = { exists: false, pods: [] };
+
+function sightOf(machine: Machine): Sight {
+  const { exists, member, cluster } = machine;
+  const name = member?.nodeName ?? cluster.conventions.nodeName(machine);
+  const workloads = [...cluster.kubernetes.pods.on(name)];
+  return {
+    exists,
+    member: member && {
+      id: member.id,
+      pool: member.pool.name,
+      poolId: member.pool.id,
+      isInDefaultPool: member.pool.isDefault,
+      phase: member.status.phase,
+    },
+    node: cluster.kubernetes.nodes.peek(name),
+    pods: workloads
+      .filter(({ spec, pod }) => spec.owner !== "DaemonSet" && !pod.metadata.deletionTimestamp)
+      .map(({ key }) => key),
+  };
+}
+
+function changeBetween(before: Sight, after: Sight, { to, request }: Call): Act["what"] | undefined {
+  if (after.member && after.member.id !== before.member?.id) return before.exists ? "attach" : "buy";
+  if (before.member && before.member.phase !== "deleting" && (after.member?.phase ?? "deleting") === "deleting")
+    return "detach";
+  if (to !== "kubernetes") return undefined;
+  if (before.node && !after.node) return "delete-node";
+  if (request?.method === "PATCH" && before.node && after.node) {
+    const settings = ({ metadata, spec }: KubernetesNode) => JSON.stringify([metadata.labels, spec]);
+    return settings(before.node) === settings(after.node) ? undefined : "patch";
+  }
+  if (before.pods.every((pod) => after.pods.includes(pod))) return undefined;
+  return request?.method === "DELETE" ? "delete-pod" : "evict";
+}
+
+function describeNode({ metadata, spec }: KubernetesNode) {
+  const labels = Object.entries(metadata.labels).filter(([key]) => !/[./]/.test(key));
+  const taints = spec.taints?.filter(({ key }) => !key.includes("/")) ?? [];
+  const words = [...labels.map((label) => label.join("=")), ...taints.map(({ key, value }) => `${key}=${value}:taint`)];
+  return [spec.unschedulable ? "cordoned" : "schedulable", ...words].join(" ");
+}
+
+/** Looks at the simulator before and after each of Muster's writes. The checks judge what it saw. */
+export class Witness {
+  readonly acts: Act[] = [];
+  readonly reports: Report[] = [];
+  /** What each operation was asked to do, and whose child it is. */
+  readonly operations = new Map<string, OperationRecord>();
+  private readonly lastOutcomes = new Map<string, string>();
+
+  constructor(
+    private readonly simulator: Simulator,
+    private readonly story: Story,
+  ) {}
+
+  get order() {
+    return this.acts.length + this.reports.length;
+  }
+
+  see(machineId: string) {
+    const machine = this.simulator.model.machines.get(machineId);
+    return machine ? sightOf(machine) : NOTHING;
+  }
+
+  /** The simulator acts on a request before `send` returns, so nothing else can come between the two looks. */
+  watch<T>({ operationId, title }: Invocation, call: Call, send: () => Promise<T>) {
+    if (!call.request || !call.isWrite) return send();
+    const { machines } = this.simulator.model;
+    const earlier = new Map([...machines].map(([id, machine]) => [id, sightOf(machine)]));
+    const reply = send();
+    for (const [machineId, machine] of machines) {
+      const [before, after] = [earlier.get(machineId) ?? NOTHING, sightOf(machine)];
+      const what = changeBetween(before, after, call);
+      if (!what) continue;
+      this.acts.push({ order: this.order, machineId, what, operationId, before, after });
+      this.story.tell(
+        `${what} ${machineId} by ${title}${what === "patch" && after.node ? `: ${describeNode(after.node)}` : ""}`,
+      );
+    }
+    return reply;
+  }
+
+  hearOperation(operation: OperationRecord) {
+    const { id, status, request, ancestors } = operation;
+    if (this.operations.get(id)?.status !== status)
+      this.story.tell(`${id} (${[request.kind, ...ancestors].join(" under ")}) is ${status}`);
+    this.operations.set(id, operation);
+  }
+
+  hearTarget({ operationId, id, outcome, phase, error, leftovers }: TargetRecord) {
+    const key = `${operationId} ${id}`;
+    const last = this.lastOutcomes.get(key);
+    const state = outcome === "pending" ? `${outcome}, ${phase}` : outcome;
+    if (last === state) return;
+    this.lastOutcomes.set(key, state);
+    const reason = leftovers?.[0] ?? error;
+    this.story.tell(`${key} is ${state}${reason ? ` (${reason.code}: ${reason.message})` : ""}`);
+    if (outcome === "pending" && (last ?? outcome).startsWith(outcome)) return;
+    this.reports.push({
+      order: this.order,
+      machineId: id,
+      operationId,
+      outcome,
+      error,
+      leftovers,
+      sight: this.see(id),
+    });
+  }
+}

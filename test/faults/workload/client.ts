@@ -1,0 +1,46 @@
+import type { Asked, Trial } from "../trial.ts";
+
+const MOST_ATTEMPTS = 200;
+
+interface Options {
+  body?: object;
+  token?: string;
+  key?: string;
+}
+
+/** Posts as a sound client does: again and again, until the answer is not a passing failure. */
+export async function post(trial: Trial, path: string, { body, token = trial.simulator.token, key }: Options = {}) {
+  const headers = { authorization: `Bearer ${token}`, ...(key && { "idempotency-key": key }) };
+  for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
+    const { status, text } = await trial.http(path, { method: "POST", headers, body: body && JSON.stringify(body) });
+    const answer: { id?: string; code?: string; detail?: string } = JSON.parse(text);
+    if (status === 400) throw new Error(`The workload sent ${path} a bad request: ${answer.detail}`);
+    if (status < 500 && status !== 429 && answer.code !== "conflict") {
+      trial.story.tell(`POST ${path} answers ${status} ${answer.id ?? answer.detail}`);
+      return answer;
+    }
+    await trial.sleep(Math.min(attempt, 60));
+  }
+  throw new Error(`POST ${path} failed ${MOST_ATTEMPTS} times`);
+}
+
+/** Starts an operation, with this many copies of the request racing under one idempotency key. Returns its id. */
+export async function submit(trial: Trial, path: string, body: object, copies = 1) {
+  const asked: Asked = { key: `key-${trial.asked.length}`, ids: [], consents: "confirmDiskWipe" in body };
+  trial.asked.push(asked);
+  trial.story.tell(`${asked.key} asks ${path} for ${JSON.stringify(body)}`);
+  const answers = await Promise.all(Array.from({ length: copies }, () => post(trial, path, { body, key: asked.key })));
+  asked.ids = answers.flatMap(({ id }) => id ?? []);
+  return asked.ids[0];
+}
+
+export function command(trial: Trial, id: string, verb: string, token?: string) {
+  return post(trial, `/v1/operations/${id}/${verb}`, { token });
+}
+
+/** Cancels the operation, or the one that it is a part of. */
+export function cancel(trial: Trial, id: string) {
+  const root = trial.witness.operations.get(id)?.ancestors[0] ?? id;
+  trial.story.fault("cancel", root);
+  return command(trial, root, "cancel");
+}

@@ -1,0 +1,43 @@
+import { hasEnded } from "../../../lib/core/views/operation.ts";
+import { cancel, command, submit } from "./client.ts";
+import { CONSENT, drawRequest, type Scene } from "./requests.ts";
+
+/** How long somebody keeps an eye on their operation. */
+const WATCH_SECONDS = 1200;
+
+/** Each way in which an operation can start. Returns its id, if the person gets to know it. */
+const TRIGGERS: Record<string, { weight: number; start(scene: Scene): Promise<string | undefined> }> = {
+  api: {
+    weight: 8,
+    start: (scene) => submit(scene.trial, "/v1/operations", drawRequest(scene), scene.dice.pick([1, 1, 2, 3])),
+  },
+};
+
+async function decide({ trial, dice }: Scene, id: string) {
+  await trial.sleep(dice.between(1, 60));
+  const verb = dice.pick(["approve", "approve", "approve", "approve", "reject", "ignore"]);
+  if (verb === "approve") trial.approvals.set(id, trial.witness.order);
+  if (verb !== "ignore") await command(trial, id, verb, "operator");
+}
+
+async function follow(scene: Scene, id: string) {
+  const { trial, dice } = scene;
+  const status = () => trial.witness.operations.get(id)?.status ?? "running";
+  if (status() === "awaiting-approval") await decide(scene, id);
+  if (dice.chance(0.3)) {
+    await trial.sleep(dice.fraction() * dice.pick([2, 10, 60, 150]));
+    await cancel(trial, id);
+  }
+  for (let waited = 0; waited < WATCH_SECONDS && !hasEnded(status()); waited += 5) await trial.sleep(5);
+
+  if (status() === "needs-attention" && dice.chance(0.7)) await command(trial, id, "cleanup");
+  if (status() === "succeeded" || !dice.chance(0.2)) return;
+  const retried = await submit(trial, `/v1/operations/${id}/retry`, dice.chance(0.7) ? CONSENT : {});
+  if (retried) await follow(scene, retried);
+}
+
+/** Somebody starts an operation. Then it may be approved, cancelled, cleaned up and retried. */
+export async function actAsSomebody(scene: Scene) {
+  const id = await TRIGGERS[scene.dice.weighted(TRIGGERS)]?.start(scene);
+  if (id) await follow(scene, id);
+}

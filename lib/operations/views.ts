@@ -89,7 +89,9 @@ export function viewOf(operation: OperationRecord, recorded: TargetRecord[]): Op
 }
 
 export async function loadView(store: Store, operation: OperationRecord): Promise<OperationView> {
-  return viewOf(operation, await store.list(targets, operation.id));
+  // Before any step has had a turn, the request says all that is known of the targets.
+  const isUntouched = operation.work.turn === 0 && !hasEnded(operation.status);
+  return viewOf(operation, isUntouched ? [] : await store.list(targets, operation.id));
 }
 
 function targetEvents({ id, timeline, outcome, endedAt, error }: TargetRecord): EventView[] {

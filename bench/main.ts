@@ -1,0 +1,36 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { Definitions } from "../lib/core/asl.ts";
+import { WORKFLOWS } from "../lib/core/workflow.ts";
+import { benchAccepting } from "./accepting.ts";
+import { benchBundles } from "./bundles.ts";
+import { chartOf } from "./chart.ts";
+import { benchCrowd } from "./crowd.ts";
+import { type Figure, isMissed, printFigures } from "./figures.ts";
+import { benchJoins } from "./joins.ts";
+import { benchMemory } from "./memory.ts";
+
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { chart: { type: "string" } } });
+const definitions = Definitions.parse(
+  Object.fromEntries(WORKFLOWS.map((name) => [name, JSON.parse(readFileSync(`dist/asl/${name}.json`, "utf8"))])),
+);
+
+const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
+  async joins() {
+    const { figures, points } = await benchJoins(definitions);
+    if (values.chart) writeFileSync(values.chart, chartOf(points.filter(({ nodes }) => nodes === 100)));
+    return figures;
+  },
+  crowd: () => benchCrowd(definitions),
+  memory: benchMemory,
+  accepting: benchAccepting,
+  bundles: benchBundles,
+};
+
+for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+  const benchmark = BENCHMARKS[name];
+  if (!benchmark) throw new Error(`There is no benchmark ${name}. There are: ${Object.keys(BENCHMARKS).join(", ")}`);
+  const figures = await benchmark();
+  printFigures(name, figures);
+  if (figures.some(isMissed)) process.exitCode = 1;
+}

@@ -1,0 +1,86 @@
+import { ACK_TRAITS } from "../lib/adapters/clouds/ack/traits.ts";
+import { CCE_TRAITS } from "../lib/adapters/clouds/cce/traits.ts";
+import { VKE_TRAITS } from "../lib/adapters/clouds/vke/traits.ts";
+import type { Definition, Definitions } from "../lib/core/asl.ts";
+import type { CloudTraits, PoolTraits } from "../lib/core/ports/cloud-traits.ts";
+
+const SHAPES: Record<string, (name: string) => string> = {
+  Choice: (name) => `{{${name}}}`,
+  Wait: (name) => `([${name}])`,
+  Succeed: (name) => `((${name}))`,
+  Fail: (name) => `((${name}))`,
+};
+
+/** Every Task of an operation can end there, so its arrows would only hide the rest. */
+const LEFT_OUT = "Superseded";
+
+function diagramOf({ States }: Definition): string {
+  const lines = Object.entries(States).flatMap(([name, { Type, Next, Default, Choices = [], Catch = [] }]) => [
+    `${name}${SHAPES[Type]?.(name) ?? `[${name}]`}`,
+    ...(Next ? [`${name} --> ${Next}`] : []),
+    ...Choices.map((choice) => `${name} -->|${choice.Comment ?? "yes"}| ${choice.Next}`),
+    ...(Default ? [`${name} -->|otherwise| ${Default}`] : []),
+    ...Catch.map((catcher) => `${name} -.-> ${catcher.Next}`),
+  ]);
+  return [
+    "```mermaid",
+    "flowchart TD",
+    ...lines.filter((line) => !line.includes(LEFT_OUT)).map((line) => `  ${line}`),
+    "```",
+  ].join("\n");
+}
+
+function listed(words: readonly string[], mark = ""): string {
+  return words.map((word) => `${mark}${word}${mark}`).join(", ") || "none";
+}
+
+function poolRows(title: string, poolOf: (traits: CloudTraits) => PoolTraits): typeof CLOUD_ROWS {
+  return {
+    [`${title}: hold`]: (traits) => `\`${poolOf(traits).hold}\``,
+    [`${title}: options`]: (traits) => listed(poolOf(traits).options, "`"),
+    [`${title}: renames the machine`]: (traits) => (poolOf(traits).renames ? "yes" : "no"),
+  };
+}
+
+const CLOUD_ROWS: Record<string, (traits: CloudTraits) => string | number | undefined> = {
+  "disks that a join erases": ({ attachErases }) => listed(attachErases),
+  "disks that a removal or an undo erases": ({ detachErases }) => listed(detachErases),
+  "machines in one attach": ({ attachBatch }) => attachBatch,
+  "client token": ({ hasClientToken }) => (hasClientToken ? "yes" : "no"),
+  "settle time, in seconds": ({ settleSeconds }) => settleSeconds,
+  "most labels in a join": ({ limits }) => limits.labels,
+  "most taints in a join": ({ limits }) => limits.taints,
+  "longest key": ({ limits }) => limits.keyLength,
+  "longest script, in Base64": ({ limits }) => limits.scriptBytes,
+  "domains of keys that the cloud owns": ({ reservedDomains }) => listed(reservedDomains, "`"),
+};
+
+function cloudTable(): string {
+  const clouds = [VKE_TRAITS, ACK_TRAITS, CCE_TRAITS];
+  const rows = {
+    ...CLOUD_ROWS,
+    ...poolRows("default pool", (traits) => traits.defaultPool),
+    ...poolRows("other pools", (traits) => traits.customPool),
+  };
+  const cells = [
+    ["", ...clouds.map(({ product }) => product)],
+    ["-", ...clouds.map(() => "-")],
+    ...Object.entries(rows).map(([title, read]) => [title, ...clouds.map((traits) => read(traits) ?? "")]),
+  ];
+  return cells.map((row) => `| ${row.join(" | ")} |`).join("\n");
+}
+
+/** The parts of the docs that are made from the code, by page. Each stands between `<!-- generated -->` markers. */
+export function generatedDocs(definitions: Definitions): Record<string, string> {
+  const others = Object.entries(definitions).filter(([name]) => name !== "join");
+  return {
+    "docs/architecture.md": diagramOf(definitions.join),
+    "docs/workflows.md": others.map(([name, definition]) => `## ${name}\n\n${diagramOf(definition)}`).join("\n\n"),
+    "docs/clouds.md": cloudTable(),
+  };
+}
+
+export function withGenerated(page: string, part: string): string {
+  const [before, , after] = page.split(/<!-- (?:end of )?generated -->/);
+  return `${before}<!-- generated -->\n\n${part}\n\n<!-- end of generated -->${after}`;
+}

@@ -77,13 +77,14 @@ function withFiring(deps: Dependencies, schedule: Schedule, version: Version, fi
 
 /** A person's scale of the pool since that moment. Their size stands until the next firing. */
 async function manualScaleSince(deps: Dependencies, version: Version, since: number): Promise<Operation | undefined> {
+  const { cluster, pool } = version;
   const isManualScale = ({ request, source, status, clusters, createdAt }: Operation): boolean =>
     request.kind === "scale" &&
     source !== "schedule" &&
     createdAt >= since &&
     !["awaiting-approval", "rejected", "cancelled", "failed"].includes(status) &&
-    clusters[0]?.id === version.cluster.id &&
-    [version.pool.id, version.pool.name].includes(request.nodePoolId);
+    clusters[0]?.id === cluster.id &&
+    [pool.id, pool.name, `${cluster.id}|${pool.id}`].includes(request.nodePoolId);
   let after: string | undefined;
   for (;;) {
     const query = { partition: EVERY_OPERATION, limit: 25, after, newestFirst: true };

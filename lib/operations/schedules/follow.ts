@@ -35,7 +35,7 @@ export async function withdraw(deps: Dependencies, operation: Operation, reason:
 /** Whether it failed after it was, or may have been, sent to join, which wipes its disk. */
 function isSpoiled({ outcome, attachedAt, timeline }: Target): boolean {
   const wasSent = attachedAt !== undefined || timeline.some(({ phase }) => phase === "joining");
-  return wasSent && !cameOutWell(outcome);
+  return wasSent && outcome !== "refused" && !cameOutWell(outcome);
 }
 
 function stateOf(operation: Operation, all: Target[]): Pick<Attempt, "status" | "message"> {

@@ -8,6 +8,8 @@ import {
   type Version,
 } from "../../core/records/schedule.ts";
 import { requireCluster } from "../clusters.ts";
+import { poolsOf } from "../inventory/clusters.ts";
+import { requireGroup } from "../node-groups/inventory.ts";
 import { requirePool } from "../preconditions.ts";
 
 /** Longer than any call to the API lasts. */
@@ -23,10 +25,9 @@ export interface LivePool {
 /** Throws `Refusal` if there is no such pool. */
 export async function lookUpPool(deps: Dependencies, clusterId: string, reference: string): Promise<LivePool> {
   const cluster = await requireCluster(deps, clusterId);
-  const { id, name, size, autoscaling } = requirePool(
-    await deps.cloud(cluster.account).listPools(cluster.id),
-    reference,
-  );
+  const pools = await poolsOf(deps, cluster);
+  const { id, name, size, autoscaling } =
+    cluster.type === "emr" ? requireGroup(cluster, pools, reference) : requirePool(pools, reference);
   return { id, name, size: autoscaling?.min ?? size };
 }
 

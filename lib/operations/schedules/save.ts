@@ -13,6 +13,7 @@ import {
 import { type ScheduleDefinition, scaleRequestOf, sizeRangeOf } from "../../core/schedules/definition.ts";
 import { authorize, requireRole } from "../access.ts";
 import { requireCluster } from "../clusters.ts";
+import { checkGroupOptions } from "../node-groups/options.ts";
 import { lastingFailure, planRequest } from "../plan.ts";
 import { sealScripts } from "../scripts.ts";
 import { actOnChange, type ScheduleCommand, withVersion } from "./change.ts";
@@ -42,13 +43,16 @@ async function locate(
   deps: Dependencies,
   { actor, definition }: Saving,
 ): Promise<Pick<Version, "cluster"> & { pool: LivePool }> {
-  await authorize(deps, actor, scaleRequestOf(definition, 0));
+  const request = scaleRequestOf(definition, 0);
+  await authorize(deps, actor, request);
   const cluster = await requireCluster(deps, definition.clusterId);
   const pool = await findPool(deps, definition);
   const faults = definition.rules.flatMap(({ size }, index) => {
     const breach = checkBounds(cluster, [pool.id, pool.name], { to: size });
     return breach ? [{ path: `rules[${index}].size`, message: breach.message }] : [];
   });
+  const unsupported = cluster.type === "emr" ? checkGroupOptions(request) : undefined;
+  if (unsupported) faults.push({ path: "", message: unsupported.message });
   if (faults.length > 0) throw new InvalidInput(SUBJECT, faults);
   return { cluster: { name: cluster.name, id: cluster.id }, pool };
 }

@@ -9,6 +9,7 @@ import { benchCrowd } from "./crowd.ts";
 import { type Figure, isMissed, printFigures } from "./figures.ts";
 import { benchJoins } from "./joins.ts";
 import { benchMemory } from "./memory.ts";
+import { benchSchedules } from "./schedules.ts";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { chart: { type: "string" } } });
 const definitions = Definitions.parse(
@@ -24,6 +25,7 @@ const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   crowd: () => benchCrowd(definitions),
   memory: benchMemory,
   accepting: benchAccepting,
+  schedules: benchSchedules,
   bundles: benchBundles,
 };
 

@@ -1,5 +1,6 @@
 import { connectPlatforms } from "../lib/adapters/chat/platforms.ts";
 import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
+import { ackProvisioner } from "../lib/adapters/clouds/ack/resources/provisioner.ts";
 import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
 import { EmrNodeGroups } from "../lib/adapters/clouds/emr/emr-node-groups.ts";
@@ -34,7 +35,9 @@ const CLOUDS: Record<CloudName, new (context: CloudContext) => Cloud> = {
 };
 
 /** Each is handed the account's one `Cloud`, which may be counting its calls. */
-const PROVISIONERS: Partial<Record<CloudName, (context: CloudContext, cloud: Cloud) => Provisioner>> = {};
+const PROVISIONERS: Partial<Record<CloudName, (context: CloudContext, cloud: Cloud) => Provisioner>> = {
+  alibaba: ackProvisioner,
+};
 
 /** A kubeconfig that the operator supplies is read again this often, so that rotating it needs no restart. */
 const SUPPLIED_KUBECONFIG_MS = 10 * 60 * 1000;

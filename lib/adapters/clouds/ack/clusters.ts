@@ -58,10 +58,14 @@ export async function listClusters(client: AlibabaClient): Promise<ClusterReply[
   return clusters.filter(({ state }) => state !== "deleted");
 }
 
-export function issueKubeconfig(client: AlibabaClient, cluster: Cluster): Promise<z.infer<typeof KubeconfigReply>> {
+export function issueKubeconfig(
+  client: AlibabaClient,
+  cluster: { id: string; kubernetes: Pick<Cluster["kubernetes"], "endpoint"> },
+  minutes = KUBECONFIG_MINUTES,
+): Promise<z.infer<typeof KubeconfigReply>> {
   const query = {
     PrivateIpAddress: cluster.kubernetes.endpoint === "private",
-    TemporaryDurationMinutes: KUBECONFIG_MINUTES,
+    TemporaryDurationMinutes: minutes,
   };
   const path = ["k8s", cluster.id, "user_config"];
   return client.rest({ action: "DescribeClusterUserKubeconfig", method: "GET", path, query }, KubeconfigReply);

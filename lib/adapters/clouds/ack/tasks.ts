@@ -19,7 +19,8 @@ const TaskReply = z.object({
   error: z.object({ code: looseText, message: looseText }).nullish(),
 });
 
-const TaskList = z.object({ tasks: looseList(z.object({ state: z.string() })), page_info: PageInfo });
+const TaskSummary = z.object({ task_id: looseText, state: z.string(), created: looseText });
+const TaskList = z.object({ tasks: looseList(TaskSummary), page_info: PageInfo });
 
 export async function getTask(client: AlibabaClient, taskId: string): Promise<CloudTask | undefined> {
   const task = await unlessMissing(
@@ -40,11 +41,20 @@ export async function getTask(client: AlibabaClient, taskId: string): Promise<Cl
 
 /** The list names neither pools nor machines, and promises no order, so every task of the cluster counts. */
 export async function hasRunningTask(client: AlibabaClient, clusterId: string): Promise<boolean> {
-  const tasks = await readPages(async (page_number) => {
+  return (await listTasks(client, clusterId)).some(({ state }) => !ENDINGS.has(state));
+}
+
+/** That of the task that made the cluster. */
+export async function firstTaskId(client: AlibabaClient, clusterId: string): Promise<string | undefined> {
+  const tasks = await listTasks(client, clusterId);
+  return tasks.sort((a, b) => Date.parse(a.created ?? "") - Date.parse(b.created ?? ""))[0]?.task_id;
+}
+
+function listTasks(client: AlibabaClient, clusterId: string): Promise<z.infer<typeof TaskSummary>[]> {
+  return readPages(async (page_number) => {
     const query = { page_number, page_size: PAGE_SIZE };
     const path = ["clusters", clusterId, "tasks"];
     const reply = await client.rest({ action: "DescribeClusterTasks", method: "GET", path, query }, TaskList);
     return { items: reply.tasks, info: reply.page_info };
   });
-  return tasks.some(({ state }) => !ENDINGS.has(state));
 }

@@ -6,6 +6,7 @@ import { clouds } from "./registry.ts";
 export interface Config {
   accounts: Record<string, Record<string, unknown>>;
   clusters: Record<string, Record<string, unknown>>;
+  stackClusters: Record<string, unknown>;
   tokens: Record<string, unknown>[];
   chat: Record<string, unknown>;
 }
@@ -34,6 +35,11 @@ export function describeConfig(model: Model, origin: string, token: string, chat
   return {
     accounts: Object.fromEntries(accounts),
     clusters: Object.fromEntries([...clusters, ...emrClusters]),
+    stackClusters: {
+      eligible: { tags: { muster: "eligible" } },
+      keyPair: "demo",
+      ...Object.assign({}, ...clouds.map(({ clusterSettings }) => clusterSettings)),
+    },
     tokens: [{ name: "admin", hash, role: "admin", clusters: "all" }],
     chat: chat.config(),
   };

@@ -1,8 +1,10 @@
 import type { IChainable } from "aws-cdk-lib/aws-stepfunctions";
 import type { WorkflowName } from "../lib/core/workflow.ts";
 import { announce } from "./announce.ts";
+import { apply } from "./apply.ts";
 import { chat } from "./chat.ts";
 import { configure } from "./configure.ts";
+import { destroy } from "./destroy.ts";
 import { join } from "./join.ts";
 import { move } from "./move.ts";
 import type { Kit } from "./parts/kit.ts";
@@ -15,6 +17,8 @@ const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = {
   configure,
   move,
   scaleGroup,
+  apply,
+  destroy,
   announce,
   chat,
 };

@@ -9,6 +9,10 @@ const MARKS: Record<PlannedTarget["action"], Span> = {
   configure: styled("cyan", "~"),
   move: styled("cyan", ">"),
   remove: styled("yellow", "-"),
+  create: styled("green", "+"),
+  update: styled("cyan", "~"),
+  adopt: styled("cyan", "<"),
+  forget: styled("yellow", "/"),
   none: styled("dim", "="),
   refuse: styled("red", "✗"),
 };

@@ -29,7 +29,7 @@ async function cordon(run: Run, target: Target, node: KubeNode): Promise<void> {
 /** Cordons the nodes whose turn has come, and asks each pod on a cordoned node to go, as `kubectl drain` does. */
 export async function drainNodes(run: Run): Promise<StepResult> {
   const { ledger, clock, operation } = run;
-  const { timeoutMinutes, force } = run.request("remove").drain;
+  const { timeoutMinutes, force, allowLastNode } = run.request("remove").drain;
   if (operation.cancelRequested) return { waitSeconds: 0 };
   await inParallel(nextToDrain(run), (target) =>
     ledger.advance(target, "draining", { deadline: clock.in(timeoutMinutes * 60) }),
@@ -42,7 +42,7 @@ export async function drainNodes(run: Run): Promise<StepResult> {
     await (node ? cordon(run, target, node) : startLeaving(run, target, { canDetach: true }));
   });
 
-  const isSafe = force || draining.length === 0 || (await leavesAReadyNode(run, draining));
+  const isSafe = force || allowLastNode || draining.length === 0 || (await leavesAReadyNode(run, draining));
   await inParallel(ledger.pending("draining"), async (target) => {
     const node = nodes.get(target.id);
     if (node)

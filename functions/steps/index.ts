@@ -5,13 +5,17 @@ import { chatStep } from "../chat/exchanges.ts";
 import { sendReply } from "../chat/send-reply.ts";
 import { addToNodePool } from "./add-to-node-pool.ts";
 import { applyLabelsAndTaints } from "./apply-labels-and-taints.ts";
+import { changeNodes } from "./change-nodes.ts";
 import { checkConfiguration } from "./check-configuration.ts";
 import { checkGroup } from "./check-group.ts";
 import { checkMove } from "./check-move.ts";
 import { checkPhase } from "./check-phase.ts";
 import { checkRemoval } from "./check-removal.ts";
+import { checkStack } from "./check-stack.ts";
 import { compensate } from "./compensate.ts";
 import { configureNodes } from "./configure-nodes.ts";
+import { createResources } from "./create-resources.ts";
+import { deleteResources } from "./delete-resources.ts";
 import { deliverEvent } from "./deliver-event.ts";
 import { detachNodes } from "./detach-nodes.ts";
 import { drainNodes } from "./drain-nodes.ts";
@@ -24,6 +28,7 @@ import { resizeGroup } from "./resize-group.ts";
 import { restoreNodes } from "./restore-nodes.ts";
 import { returnToOldPool } from "./return-to-old-pool.ts";
 import { type Handler, operationStep } from "./support/operation-step.ts";
+import { updateResources } from "./update-resources.ts";
 import { validateRequest } from "./validate-request.ts";
 
 const HANDLERS: Record<StepName, Handler> = {
@@ -44,6 +49,11 @@ const HANDLERS: Record<StepName, Handler> = {
   returnToOldPool: operationStep(returnToOldPool),
   resizeGroup: operationStep(resizeGroup),
   checkGroup: operationStep(checkGroup),
+  checkStack: operationStep(checkStack),
+  createResources: operationStep(createResources),
+  updateResources: operationStep(updateResources),
+  deleteResources: operationStep(deleteResources),
+  changeNodes: operationStep(changeNodes),
   handleError: operationStep(handleError),
   finish: operationStep(finish),
   deliverEvent,

@@ -51,12 +51,14 @@ function begin(run: Run, target: Target, assessed: AssessedTarget | undefined): 
 
 async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
   const { deps, ledger, operation } = run;
+  const { cluster } = selection;
   const ids = selection.instanceIds.toSorted();
+  await selection.claim?.(operation);
   await ledger.open(ids);
   const isFirstAttempt = ledger.pending("validating").length === ledger.all().length;
   const pending = new Set(ledger.pending().map(({ id }) => id));
   const wanted = ids.filter((id) => pending.has(id));
-  const locks = await inParallel(wanted, (id) => lockInstance(deps, operation, selection.cluster, id));
+  const locks = cluster ? await inParallel(wanted, (id) => lockInstance(deps, operation, cluster, id)) : [];
 
   const assessment = await selection.assess();
   const { targets, planDigest } = review(operation.request, assessment, refusalsById(wanted, locks));
@@ -80,7 +82,10 @@ export async function validateRequest(run: Run): Promise<StepResult> {
   if (run.work.stage === "new" && cancelRequested) await giveUp(run, CANCELLED);
   if (run.work.stage === "new") {
     try {
-      const selection = await rulesOf(request).select(run.deps, request, { isChild: ancestors.length > 0 });
+      const selection = await rulesOf(request).select(run.deps, request, {
+        isChild: ancestors.length > 0,
+        operationId: run.operation.id,
+      });
       const waitSeconds = await takePools(run, selection);
       delete run.state.marks[FAILING_SINCE];
       if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };

@@ -2,7 +2,17 @@ import { z } from "zod";
 
 // The names that the state machines, their handlers and the stack share.
 
-export const WORKFLOWS = ["join", "remove", "configure", "move", "scaleGroup", "announce", "chat"] as const;
+export const WORKFLOWS = [
+  "join",
+  "remove",
+  "configure",
+  "move",
+  "scaleGroup",
+  "apply",
+  "destroy",
+  "announce",
+  "chat",
+] as const;
 export type WorkflowName = (typeof WORKFLOWS)[number];
 
 export const STEPS = [
@@ -23,6 +33,11 @@ export const STEPS = [
   "returnToOldPool",
   "resizeGroup",
   "checkGroup",
+  "checkStack",
+  "createResources",
+  "updateResources",
+  "deleteResources",
+  "changeNodes",
   "handleError",
   "finish",
   "deliverEvent",

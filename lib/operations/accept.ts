@@ -10,6 +10,7 @@ import { authorize, requireRole } from "./access.ts";
 import { approvalToAskFor, mayNeedApproval } from "./approvals/ask.ts";
 import { announce, withStatus } from "./events.ts";
 import { startExecution } from "./executions.ts";
+import { rulesOf } from "./kinds.ts";
 import { PLAN_CHANGED, planRequest } from "./plan.ts";
 import { sealScripts } from "./scripts.ts";
 
@@ -74,9 +75,9 @@ export async function acceptRequest(deps: Dependencies, submission: Submission):
   const { request, actor, source, idempotencyKey = deps.newId(), retryOf, grant } = submission;
   requireRole(actor, "operator", "Starting an operation");
   const clusters = await authorize(deps, actor, request);
-  const scripts = sealScripts(request);
+  const sealing = (await rulesOf(request).seal?.(deps, request)) ?? sealScripts(request);
   const id = operationIdOf(actor.name, idempotencyKey);
-  const heading = { id, request: scripts.sealed, actor, source, clusters, ancestors: [], retryOf };
+  const heading = { id, request: sealing.sealed, actor, source, clusters, ancestors: [], retryOf };
   const needsPlan = request.planDigest !== undefined || (!grant && mayNeedApproval(deps, heading));
   const plan = needsPlan ? await planRequest(deps, actor, request) : undefined;
   const approval = grant ? { grant } : plan && approvalToAskFor(deps, heading, plan);
@@ -88,6 +89,6 @@ export async function acceptRequest(deps: Dependencies, submission: Submission):
     if (earlier) return requireSameRequest(earlier, record);
     throw new Problem(409, PLAN_CHANGED.code, PLAN_CHANGED.message);
   }
-  await scripts.store(deps.secrets);
+  await sealing.store(deps.secrets);
   return requireSameRequest(await recordAndStart(deps, record), record);
 }

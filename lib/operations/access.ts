@@ -24,6 +24,11 @@ export function requireUse(actor: Actor, cluster: ClusterName): void {
     throw new Problem(403, "forbidden", `${actor.name} may not use the cluster ${cluster.name}.`);
 }
 
+export function requireEveryCluster(actor: Actor, what: string): void {
+  if (actor.clusters.includes(ALL_CLUSTERS)) return;
+  throw new Problem(403, "forbidden", `${what} takes the use of all clusters, and ${actor.name} has only some.`);
+}
+
 /** An operation that names no cluster is for those who may use them all. */
 export function maySee(actor: Actor, { clusters }: OperationRecord): boolean {
   return clusters.length === 0 ? actor.clusters.includes(ALL_CLUSTERS) : clusters.every((each) => mayUse(actor, each));
@@ -34,6 +39,8 @@ export async function authorize(deps: Dependencies, actor: Actor, request: Reque
   const rules = rulesOf(request);
   const forAdmins = rules.forAdmins(request);
   if (forAdmins) requireRole(actor, "admin", forAdmins);
+  if ("drain" in request && request.drain.allowLastNode) requireRole(actor, "admin", "Taking out the last node");
+  if ("stack" in request) requireEveryCluster(actor, "Working on a stack");
 
   const clusters: ClusterName[] = [];
   for (const [path, reference] of Object.entries(rules.clusters(request))) {

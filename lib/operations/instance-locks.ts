@@ -1,3 +1,4 @@
+import { inParallel } from "../core/batches.ts";
 import type { Cluster } from "../core/config/clusters.ts";
 import { Conflict, type Failure } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
@@ -6,6 +7,8 @@ import { instanceLocks } from "../core/records/locks.ts";
 import { machineKey } from "../core/records/machines.ts";
 import type { Operation } from "../core/records/operation.ts";
 import { targets } from "../core/records/target.ts";
+import type { Selection } from "./kind-rules.ts";
+import { refusalsById } from "./review.ts";
 
 export function cleanupCommand(operationId: string): string {
   return `muster cleanup ${operationId}`;
@@ -40,6 +43,14 @@ export async function lastHolder(
 export async function peekLock(deps: Dependencies, cluster: Cluster, instanceId: string): Promise<Failure | undefined> {
   const holder = await lastHolder(deps, cluster, instanceId);
   return holder === undefined ? undefined : stillHeld(deps.store, holder, instanceId);
+}
+
+/** The same for all that a request would lock, by instance id. */
+export async function peekLocks(
+  deps: Dependencies,
+  { cluster, instanceIds }: Selection,
+): Promise<Map<string, Failure>> {
+  return refusalsById(instanceIds, cluster ? await inParallel(instanceIds, (id) => peekLock(deps, cluster, id)) : []);
 }
 
 /** Takes the machine, or says why not. The operation's target must be in the store first. */

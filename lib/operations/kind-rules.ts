@@ -2,7 +2,9 @@ import type { Cluster } from "../core/config/clusters.ts";
 import type { Failure } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Pool } from "../core/ports/inventory.ts";
+import type { Secrets } from "../core/ports/secrets.ts";
 import type { PoolLock } from "../core/records/locks.ts";
+import type { Operation } from "../core/records/operation.ts";
 import type { TargetRecord } from "../core/records/target.ts";
 import type { Phase } from "../core/views/operation.ts";
 import type { Plan, PlannedTarget } from "../core/views/plan.ts";
@@ -35,12 +37,21 @@ export interface PoolClaim {
 
 /** What a request would lock. The locks are taken between this and `assess`, so that what it finds stays true. */
 export interface Selection {
-  cluster: Cluster;
+  /** Absent where the targets are not machines, and have no locks of their own. */
+  cluster?: Cluster;
   instanceIds: string[];
   pools: PoolClaim[];
   /** What must be over before the request can be assessed for good. The operation waits, and selects again. */
   busyWith?: string;
+  /** Takes whatever else the operation must hold. */
+  claim?(operation: Operation): Promise<void>;
   assess(): Promise<Assessment>;
+}
+
+/** A request as it may be recorded, and a function that puts away what was taken out of it. */
+export interface Sealed<R> {
+  sealed: R;
+  store(secrets: Secrets): Promise<void>;
 }
 
 /** What sets one kind of request apart, before its workflow takes over. */
@@ -54,8 +65,10 @@ export interface KindRules<R> {
   named(request: R): string[];
   /** The same request, for just these targets. */
   narrow(request: R, instanceIds: string[]): R;
+  /** For a kind that has more than scripts to keep out of the record. */
+  seal?(deps: Dependencies, request: R): Promise<Sealed<R>>;
   /** Changes nothing. Throws `Refusal` if the request as a whole cannot be carried out. */
-  select(deps: Dependencies, request: R, context?: { isChild: boolean }): Promise<Selection>;
+  select(deps: Dependencies, request: R, context?: { isChild: boolean; operationId?: string }): Promise<Selection>;
 }
 
 export function refusedTarget(id: string, error: Failure, plan: Partial<PlannedTarget> = {}): AssessedTarget {

@@ -6,6 +6,7 @@ import { moveRules } from "./move/rules.ts";
 import { withNodeGroups } from "./node-groups/rules.ts";
 import { removeRules } from "./remove/rules.ts";
 import { scaleRules } from "./scale/rules.ts";
+import { applyRules, destroyRules } from "./stacks/rules.ts";
 
 const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   join: joinRules,
@@ -13,6 +14,8 @@ const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   configure: configureRules,
   move: moveRules,
   scale: withNodeGroups(scaleRules),
+  apply: applyRules,
+  destroy: destroyRules,
 };
 
 export function rulesOf({ kind }: Request): KindRules<Request> {

@@ -49,12 +49,15 @@ function refuseTogether(targets: AssessedTarget[]): AssessedTarget[] {
 
 export function planDigestOf(kind: string, poolId: string | undefined, targets: AssessedTarget[]): string {
   const damage = targets
-    .map(({ plan: { id, action, erases, renames, evicts } }) => ({
+    .map(({ plan: { id, action, erases, renames, evicts, changes, costs, machines } }) => ({
       id,
       action,
       erases,
       renames,
       evicts: evicts?.toSorted(),
+      changes,
+      costs,
+      machines,
     }))
     .sort((a, b) => (a.id < b.id ? -1 : 1));
   return digest({ kind, poolId, damage });

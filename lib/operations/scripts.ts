@@ -9,6 +9,10 @@ function keyOf(hash: string): string {
   return `scripts/${hash.replace(":", "-")}`;
 }
 
+export function keepScript(secrets: Secrets, hash: string, script: string): Promise<void> {
+  return secrets.keep(keyOf(hash), script);
+}
+
 /** The request with each script, at whatever depth, swapped for its hash; and a function that stores those scripts. */
 export function sealScripts<R extends object>(request: R): { sealed: R; store(secrets: Secrets): Promise<void> } {
   const scripts: string[] = [];
@@ -20,7 +24,7 @@ export function sealScripts<R extends object>(request: R): { sealed: R; store(se
   return {
     sealed: JSON.parse(text),
     async store(secrets) {
-      for (const script of scripts) await secrets.keep(keyOf(secretHash(script)), script);
+      for (const script of scripts) await keepScript(secrets, secretHash(script), script);
     },
   };
 }

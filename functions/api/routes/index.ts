@@ -4,11 +4,13 @@ import { clusterRoutes } from "./clusters.ts";
 import { operationCommandRoutes } from "./operation-commands.ts";
 import { operationRoutes } from "./operations.ts";
 import { scheduleRoutes } from "./schedules.ts";
+import { stackRoutes } from "./stacks.ts";
 
 export const ROUTES: Route[] = [
   ...operationRoutes,
   ...operationCommandRoutes,
   ...clusterRoutes,
   ...scheduleRoutes,
+  ...stackRoutes,
   ...chatRoutes,
 ];

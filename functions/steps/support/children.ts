@@ -16,7 +16,7 @@ export interface ChildResult extends Pick<Target, "outcome" | "error" | "leftove
 
 const NOT_REACHED: Failure = { code: "not-reached", message: "The child operation ended without reaching it." };
 
-async function completeDelegation(run: Run): Promise<void> {
+export async function completeDelegation(run: Run): Promise<void> {
   const { delegation } = run.work;
   if (!delegation) return;
   await markDelegated(run.operation, run.ledger);

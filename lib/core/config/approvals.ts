@@ -25,10 +25,16 @@ export interface ApprovalSubject {
   nodeCount: number;
 }
 
+/** What a kind of request does through child operations. It must not be a way round the rules on those. */
+const PARTS: Partial<Record<Kind, Kind[]>> = {
+  move: ["remove", "join"],
+  apply: ["join", "configure", "scale", "remove"],
+  destroy: ["remove"],
+};
+
 /** The rules that ask for a second person. An approver must satisfy all of them. */
 export function rulesCovering(rules: ApprovalRule[], { kind, clusters, nodeCount }: ApprovalSubject): ApprovalRule[] {
-  // Otherwise a move would be a way round the rules on its two halves.
-  const kinds: Kind[] = kind === "move" ? [kind, "remove", "join"] : [kind];
+  const kinds = [kind, ...(PARTS[kind] ?? [])];
   const references = [ALL_CLUSTERS, ...clusters.flatMap((cluster) => [cluster.name, cluster.id])];
   return rules.filter(
     (rule) =>

@@ -58,6 +58,13 @@ export const ClusterConfig = anyCase(
 );
 export type ClusterConfig = z.infer<typeof ClusterConfig>;
 
+/** For the clusters that stacks make. One that is listed under `clusters` has its own settings in place of these. */
+export const StackClusterConfig = fields({
+  eligible: Eligible.optional().describe("Left out: no machine may be joined to them."),
+  keyPair: name.optional().describe("How people log in to a reinstalled machine."),
+  os: name.optional().describe("CCE only: the operating system for machines that join the default pool."),
+});
+
 /** A cluster that Muster may act on, with its name in the config. */
 export type Cluster = ClusterConfig & { name: string };
 

@@ -5,13 +5,14 @@ import { parseInput } from "../input/parse.ts";
 import { AccountConfig, CLOUD_SERVICES, configName } from "./accounts.ts";
 import { ApprovalRule } from "./approvals.ts";
 import { ChatConfig } from "./chat.ts";
-import { ClusterConfig } from "./clusters.ts";
+import { ClusterConfig, StackClusterConfig } from "./clusters.ts";
 import { ALL_CLUSTERS, TokenConfig } from "./tokens.ts";
 import { WebhookConfig } from "./webhooks.ts";
 
 const sections = knownFields({
   accounts: z.record(configName, AccountConfig).default({}),
   clusters: z.record(configName, ClusterConfig).default({}),
+  stackClusters: StackClusterConfig.prefault({}).describe("Settings for the clusters that stacks make."),
   tokens: z.array(TokenConfig).default([]),
   webhooks: z.array(WebhookConfig).max(20, "must have at most 20 entries").default([]),
   approvals: z.array(ApprovalRule).max(100, "must have at most 100 entries").default([]),

@@ -6,6 +6,7 @@ import type { NodeClue } from "../ports/cloud.ts";
 import type { Collection, Stored } from "../ports/store.ts";
 import { KubernetesConfig } from "../requests/shared.ts";
 import { Leftover, Outcome, Phase } from "../views/operation.ts";
+import { Job } from "./job.ts";
 
 /** One machine's part in one operation. Times are milliseconds since the epoch. */
 const TargetRecord = z.object({
@@ -27,6 +28,9 @@ const TargetRecord = z.object({
   evicted: z.array(z.string()).optional(),
   /** The child operation that is doing the work of the present phase. */
   childId: z.string().optional(),
+
+  /** In an apply or a destroy, whose targets are resources. */
+  job: Job.optional(),
 
   poolId: z.string().optional(),
   /** How many machines short of its desired size the pool was, before the operation. */

@@ -8,6 +8,7 @@ import { JoinRequest } from "./join.ts";
 import { MoveRequest } from "./move.ts";
 import { RemoveRequest } from "./remove.ts";
 import { ScaleRequest } from "./scale.ts";
+import { ApplyRequest, DestroyRequest } from "./stacks.ts";
 
 export const REQUESTS = {
   join: JoinRequest,
@@ -15,6 +16,8 @@ export const REQUESTS = {
   remove: RemoveRequest,
   move: MoveRequest,
   scale: ScaleRequest,
+  apply: ApplyRequest,
+  destroy: DestroyRequest,
 };
 
 export type Kind = keyof typeof REQUESTS;

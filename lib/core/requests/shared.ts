@@ -63,6 +63,7 @@ export const Drain = fields({
   deleteEmptyDirData: flag.default(false).describe("Evict pods whose emptyDir data will be lost."),
   deleteUnmanaged: flag.default(false).describe("Evict pods that no controller will bring back."),
   force: flag.default(false).describe("For admins: override disruption budgets and the guard on the last node."),
+  allowLastNode: flag.optional().describe("For admins: override only the guard on the last node."),
 });
 export type Drain = z.infer<typeof Drain>;
 

@@ -53,6 +53,14 @@ export const Phase = z.enum([
   "between-pools",
   /** A child operation is joining it to the pool that it came from. */
   "returning",
+  // A stack's resources.
+  "creating",
+  "updating",
+  /** A child operation is bringing the pool to its size. */
+  "scaling",
+  /** As its template says, and waiting for the rest of the stack. */
+  "ready",
+  "deleting",
 ]);
 export type Phase = z.infer<typeof Phase>;
 

@@ -55,7 +55,8 @@ export function damageOf({ targets }: Plan): string {
   const touched = targets.filter(goesAhead);
   const erasing = (verb: string, pick: (ofOneDisk: Erasure[]) => boolean): string[] => {
     const disks = (["system", "data"] as const).flatMap((kind) => {
-      const { length } = touched.filter(({ erases }) => pick(erases.filter(({ disk }) => disk === kind)));
+      const erased = touched.filter(({ erases }) => pick(erases.filter(({ disk }) => disk === kind)));
+      const length = erased.reduce((sum, { machines }) => sum + (machines?.length ?? 1), 0);
       return length > 0 ? [`the ${kind} disk of ${counted(length, "machine")}`] : [];
     });
     return disks.length > 0 ? [`${verb} ${listed(disks)}`] : [];
@@ -79,6 +80,7 @@ export function tally(targets: TargetView[]): string {
     .join(", ");
 }
 
-export function titleOf({ kind, cluster }: OperationSummary): string {
-  return cluster ? `${kind} ${cluster}` : kind;
+export function titleOf({ kind, cluster, request }: OperationSummary): string {
+  const subject = cluster ?? request.stack;
+  return subject ? `${kind} ${subject}` : kind;
 }

@@ -15,13 +15,17 @@ export const PlannedTarget = z
   .object({
     id: z.string(),
     name: z.string().optional(),
-    action: z.enum(["attach", "configure", "remove", "move", "none", "refuse"]),
+    type: z.string().optional().describe("For a stack's resource: its type, as the template spells it."),
+    action: z.enum(["attach", "configure", "remove", "move", "create", "update", "adopt", "forget", "none", "refuse"]),
     description: z.string().describe("What would be done, or why it is refused."),
     error: Failure.optional(),
     erases: z.array(Erasure),
     renames: z.boolean().optional(),
     hold: z.enum(["cloud", "early"]).optional(),
     evicts: z.array(z.string()).optional().describe("Pods, as namespace/name."),
+    changes: z.array(z.string()).optional().describe("The fields of a resource that would change."),
+    costs: z.array(z.string()).optional().describe("What would be billed."),
+    machines: z.array(z.string()).optional().describe("The machines of a pool or a cluster that `erases` is about."),
     warnings: z.array(z.string()),
   })
   .meta({ id: "PlannedTarget" });
@@ -31,6 +35,7 @@ export const Plan = z
   .object({
     kind: z.enum(KINDS),
     cluster: z.string().optional(),
+    stack: z.string().optional().describe("If any of its resources is refused, nothing is done."),
     pool: z.object({ id: z.string().optional(), name: z.string() }).optional(),
     targets: z.array(PlannedTarget),
     unnamedCount: z

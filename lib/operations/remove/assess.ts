@@ -69,9 +69,10 @@ export async function assessRemovals(
   }));
   const going = assessed.filter(({ start }) => start);
   const goingNames = new Set(going.map(({ state }) => state.node?.name));
-  const nodes = drain.force || going.length === 0 ? [] : await chosen.kubernetes.listNodes();
+  const isUnguarded = drain.force || drain.allowLastNode === true;
+  const nodes = isUnguarded || going.length === 0 ? [] : await chosen.kubernetes.listNodes();
   const survivor = nodes.find((node) => canSurvive(node) && !goingNames.has(node.name))?.name;
-  const last = drain.force || survivor ? undefined : going.findLast(({ state }) => canSurvive(state.node));
+  const last = isUnguarded || survivor ? undefined : going.findLast(({ state }) => canSurvive(state.node));
 
   return new Map(
     assessed.map(({ plan, start }) => [

@@ -1,0 +1,67 @@
+import type { Failure } from "../../../lib/core/errors.ts";
+import type { Job } from "../../../lib/core/records/job.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { cameOutWell } from "../../../lib/core/views/operation.ts";
+import { mayExist } from "../../../lib/operations/stacks/holdings.ts";
+import { CANCELLED } from "../support/halt.ts";
+import type { StackRun } from "./stack-run.ts";
+
+// Whose turn it is. The check counts these, and each of the other steps works on its own.
+
+export function reasonToStop({ run, ledger }: StackRun): Failure | undefined {
+  if (run.work.halted) return run.work.halted;
+  if (run.operation.cancelRequested) return CANCELLED;
+  const culprit = ledger.all().find(({ error }) => error);
+  const story = culprit?.outcome === "refused" ? "was refused" : "failed";
+  return culprit && { code: "stopped", message: `The work stopped, because ${culprit.id} ${story}.` };
+}
+
+export function isGoing({ job }: Target): boolean {
+  return job?.task === "delete" || job?.task === "forget";
+}
+
+/** The targets in line with these tasks whose dependencies are ready. */
+export function unblocked(stack: StackRun, ...tasks: Job["task"][]): Target[] {
+  if (reasonToStop(stack)) return [];
+  const all = stack.ledger.all();
+  const ready = new Set(
+    all.filter(({ phase, outcome }) => phase === "ready" || cameOutWell(outcome)).map(({ id }) => id),
+  );
+  return stack.ledger
+    .pending("queued")
+    .filter((target) => tasks.includes(stack.job(target).task))
+    .filter(({ id }) => stack.resources.get(id)?.dependsOn.every((name) => ready.has(name)));
+}
+
+/** The resources that must be gone before this one can go. */
+export function dependentsOf(stack: StackRun, target: Target): string[] {
+  // What depends on one that is being replaced is made anew, after it.
+  if (stack.job(target).task === "replace") return [];
+  const dependents = stack.holdings.dependentsOf(target.id);
+  return dependents.filter((record) => mayExist(record) || record.type === "vke-node").map(({ name }) => name);
+}
+
+function maySend({ holdings, run }: StackRun, { id }: Target): boolean {
+  return run.clock.hasPassed(holdings.get(id)?.notBefore ?? 0);
+}
+
+export function toCreate(stack: StackRun): Target[] {
+  if (reasonToStop(stack)) return [];
+  const unsent = stack.ledger.pending("creating").filter(({ id }) => stack.holdings.get(id)?.id === undefined);
+  return [...unblocked(stack, "create"), ...unsent.filter((target) => maySend(stack, target))];
+}
+
+export function toUpdate(stack: StackRun): Target[] {
+  return stack.ledger.pending("creating", "updating").filter((target) => target.job?.isIdle && maySend(stack, target));
+}
+
+export function toDelete(stack: StackRun): Target[] {
+  return stack.ledger
+    .pending("deleting")
+    .filter((target) => !stack.isNode(target) && target.job?.isIdle && maySend(stack, target));
+}
+
+export function nodesToChange(stack: StackRun): Target[] {
+  const leaving = stack.ledger.pending("deleting").filter((target) => stack.isNode(target) && target.job?.isIdle);
+  return [...unblocked(stack, "join", "configure"), ...leaving];
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+
+/** What an apply or a destroy has to do about one resource. */
+export const Job = z.object({
+  task: z.enum([
+    "create",
+    /** Clear away one that failed before it was ever ready, or that has gone, and then create it. */
+    "replace",
+    "adopt",
+    /** Also: finish what an earlier apply began. */
+    "update",
+    "join",
+    "configure",
+    "keep",
+    "delete",
+    /** Drop it from the stack, and leave it in the cloud. */
+    "forget",
+    "undo",
+  ]),
+  /** The size that a pool has yet to be scaled to. */
+  size: z.int().optional(),
+  /** It was last seen with nothing under way, so its next call is due. */
+  isIdle: z.boolean().optional(),
+  /** This operation has sent something that may have changed it. */
+  isTouched: z.boolean().optional(),
+  /** Set by the first look at it in each phase, so that neither a wait in line nor one for a cleanup counts. */
+  deadline: z.number().optional(),
+});
+export type Job = z.infer<typeof Job>;

@@ -1,0 +1,62 @@
+import { inParallel } from "../../core/batches.ts";
+import type { Label, Taint } from "../../core/labels.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { Member } from "../../core/ports/inventory.ts";
+import { handovers, machineKey } from "../../core/records/machines.ts";
+import type { ResourceRecord } from "../../core/records/stack.ts";
+import type { ResourceType } from "../../core/resources/types.ts";
+import { type DrivenSpec, drivenType, roughSpec } from "./drivers.ts";
+
+// Clusters and pools are the resources that hold machines.
+
+export function isCluster(type: ResourceType): boolean {
+  return type === "ack-cluster" || type === "cce-cluster";
+}
+
+export function holdsMachines(type: ResourceType): boolean {
+  return isCluster(type) || type === "ack-node-pool" || type === "cce-node-pool";
+}
+
+export interface PoolSettings {
+  clusterId: string;
+  /** Absent where an autoscaler decides. */
+  size?: number;
+  labels: Label[];
+  taints: Taint[];
+}
+
+/** `undefined` for anything but a pool. */
+export function poolSettingsOf(spec: DrivenSpec): PoolSettings | undefined {
+  if ("instances" in spec) return { clusterId: spec.clusterId, size: spec.instances, labels: spec.labels, taints: [] };
+  if (!("scalingGroup" in spec)) return undefined;
+  const { labels, taints } = spec.kubernetesConfig;
+  return { clusterId: spec.clusterId, size: spec.scalingGroup.desiredSize, labels, taints };
+}
+
+/** A pool, or without `poolId` a whole cluster. */
+export interface Place {
+  clusterId: string;
+  poolId?: string;
+}
+
+export async function placeOf(deps: Dependencies, record: ResourceRecord): Promise<Place | undefined> {
+  const { type, id, spec } = record;
+  if (id === undefined || !holdsMachines(type)) return undefined;
+  const pool = poolSettingsOf(await roughSpec(deps, drivenType(record), spec));
+  return pool ? { clusterId: pool.clusterId, poolId: id } : { clusterId: id };
+}
+
+export async function membersAt(deps: Dependencies, account: string, { clusterId, poolId }: Place): Promise<Member[]> {
+  const members = await deps.cloud(account).listMembers(clusterId);
+  return members.filter((member) => poolId === undefined || member.poolId === poolId);
+}
+
+/** The members that must not go down with their pool: all but those that the cloud says it bought and nobody handed over. */
+export async function machinesToSave(deps: Dependencies, account: string, members: Member[]): Promise<Member[]> {
+  const saved = await inParallel(members, async (member) => {
+    if (member.isBought !== true) return [member];
+    const key = { partition: machineKey(deps.config, { account }, member.instanceId), sort: "-" };
+    return (await deps.store.get(handovers, key)) ? [member] : [];
+  });
+  return saved.flat();
+}

@@ -8,12 +8,11 @@ import { clusterOf, requirePhase } from "./clusters.ts";
 import { NODE_TAG, sizeOf } from "./ecs.ts";
 import { invalid } from "./errors.ts";
 import type { Jobs, Part } from "./jobs.ts";
+import { loginSchema, requireKeyPair } from "./login.ts";
 import { customPoolOf, labelMap, taintList } from "./pools.ts";
 import { type Call, CLUSTER, POOL, type Route, readBody, route } from "./route.ts";
 
 const MOST_SCRIPT_CHARACTERS = 10_240;
-
-export const loginSchema = z.object({ sshKey: z.string() });
 
 const installationSchema = z.object({
   os: z.string().min(1),
@@ -39,10 +38,6 @@ const intoClusterSchema = listSchema(z.object({ serverID: z.string(), spec: inst
 interface Entry {
   serverID: string;
   spec?: z.output<typeof installationSchema>;
-}
-
-export function requireKeyPair(model: Model, { sshKey }: z.output<typeof loginSchema>): void {
-  if (!model.keyPairs.has(sshKey)) throw invalid(`the key pair ${sshKey} does not exist`);
 }
 
 function objectionTo(machine: Machine, pool: Pool): string | undefined {

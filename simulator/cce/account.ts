@@ -4,7 +4,7 @@ export const PROJECT_ID = "0123456789abcdef0123456789abcdef";
 export const DEFAULT_POOL = "DefaultPool";
 export const OS = "Huawei Cloud EulerOS 2.0";
 
-/** Where it is not known what CCE does, each of these picks the other answer. All are off at the start. */
+/** Failures, and the other answer where it is not known what CCE does. All are off at the start. */
 export const SWITCHES = {
   /** The account takes ten writes a minute. */
   writeQuota: "cce-write-quota",
@@ -16,4 +16,8 @@ export const SWITCHES = {
   removalNeedsLogin: "cce-removal-needs-login",
   /** A node cannot be locked against scale-in until it is installed. */
   lockNeedsInstalledNode: "cce-lock-needs-installed-node",
+  /** A new cluster ends in `Error`. */
+  clusterCreationFails: "cce-cluster-creation-fails",
+  /** A new pool can buy only one server. */
+  newPoolsSellOut: "cce-new-pools-sell-out",
 };

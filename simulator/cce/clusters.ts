@@ -31,25 +31,28 @@ export function requirePhase(cluster: Cluster, ...allowed: string[]): void {
   throw documented("CCE.01403003", `The operation is not allowed while the cluster is ${phase}.`);
 }
 
-export function clusterRoutes({ model, access }: Context): Route[] {
-  function describeCluster(cluster: Cluster): object {
-    const types = cluster.publicAccess ? ["Internal", "External"] : ["Internal"];
-    return {
-      kind: "Cluster",
-      apiVersion: "v3",
-      metadata: { name: cluster.name, uid: cluster.id, creationTimestamp: goTime(cluster.createdAt) },
-      spec: {
-        category: "CCE",
-        type: "VirtualMachine",
-        flavor: "cce.s2.xlarge",
-        version: `v${cluster.version}`,
-        billingMode: 0,
-        hostNetwork: { vpc: cluster.vpc, subnet: cluster.subnet },
-        containerNetwork: { mode: "overlay_l2", cidr: "172.16.0.0/16" },
-      },
-      status: { phase: phaseOf(cluster), endpoints: types.map((type) => ({ type, url: access.origin })) },
-    };
-  }
+export function describeCluster({ access }: Context, cluster: Cluster): object {
+  const types = cluster.publicAccess ? ["Internal", "External"] : ["Internal"];
+  return {
+    kind: "Cluster",
+    apiVersion: "v3",
+    metadata: { name: cluster.name, uid: cluster.id, creationTimestamp: goTime(cluster.createdAt) },
+    spec: {
+      category: "CCE",
+      type: "VirtualMachine",
+      flavor: "cce.s2.xlarge",
+      version: `v${cluster.version}`,
+      billingMode: 0,
+      hostNetwork: { vpc: cluster.vpc, subnet: cluster.subnet },
+      containerNetwork: { mode: "overlay_l2", cidr: "172.16.0.0/16" },
+      ...cluster.declared,
+    },
+    status: { phase: phaseOf(cluster), endpoints: types.map((type) => ({ type, url: access.origin })) },
+  };
+}
+
+export function clusterRoutes(context: Context): Route[] {
+  const { model, access } = context;
 
   function createCertificate(call: Call): object {
     const cluster = clusterOf(model, call);
@@ -76,9 +79,9 @@ export function clusterRoutes({ model, access }: Context): Route[] {
     route("ListClusters", `GET ${PROJECT}/clusters`, () => ({
       kind: "Cluster",
       apiVersion: "v3",
-      items: model.clustersOn(ACCOUNT).map(describeCluster),
+      items: model.clustersOn(ACCOUNT).map((cluster) => describeCluster(context, cluster)),
     })),
-    route("ShowCluster", `GET ${CLUSTER}`, (call) => describeCluster(clusterOf(model, call))),
+    route("ShowCluster", `GET ${CLUSTER}`, (call) => describeCluster(context, clusterOf(model, call))),
     route("CreateKubernetesClusterCert", `POST ${CLUSTER}/clustercert`, createCertificate),
   ];
 }

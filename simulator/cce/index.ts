@@ -7,6 +7,7 @@ import { Gateway } from "./gateway.ts";
 import { Jobs } from "./jobs.ts";
 import { nodeRoutes } from "./nodes.ts";
 import { poolRoutes } from "./pools.ts";
+import { provisioningRoutes } from "./provisioning.ts";
 import { removalRoutes } from "./removal.ts";
 
 export const cce: Cloud = {
@@ -43,6 +44,7 @@ export const cce: Cloud = {
     return new Gateway(context, [
       ...clusterRoutes(context),
       ...poolRoutes(model),
+      ...provisioningRoutes(context),
       ...nodeRoutes(model),
       ...acceptRoutes(model, jobs),
       ...removalRoutes(model, jobs),

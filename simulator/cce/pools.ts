@@ -2,10 +2,11 @@ import { z } from "zod";
 import { taintSchema } from "../kubernetes/validation.ts";
 import { isScaling, type Model } from "../model/model.ts";
 import { resize } from "../model/scaling.ts";
-import type { Pool } from "../model/types.ts";
+import type { Cluster, Pool } from "../model/types.ts";
 import { OS } from "./account.ts";
 import { clusterOf, requirePhase } from "./clusters.ts";
 import { invalid, notFound } from "./errors.ts";
+import { loginSchema, requireKeyPair } from "./login.ts";
 import { type Call, CLUSTER, goTime, POOL, type Route, readBody, route } from "./route.ts";
 
 const count = z.int().min(0);
@@ -14,6 +15,8 @@ export const labelMap = z
   .record(z.string(), z.string())
   .refine((labels) => Object.keys(labels).length <= 20, "at most 20 labels are allowed");
 export const taintList = z.array(taintSchema).max(20);
+export const userTagList = z.array(z.object({ key: z.string().regex(/^(?!CCE-)/), value: z.string() })).max(8);
+export const poolName = z.string().regex(/^[a-z]([a-z0-9-]{0,48}[a-z0-9])?$/);
 
 const scaleSchema = z.object({
   spec: z.object({ desiredNodeCount: count.default(0), scaleGroups: z.tuple([z.literal("default")]) }),
@@ -28,7 +31,10 @@ const updateSchema = z.object({
       .object({ enable: z.boolean().default(false), minNodeCount: count.default(0), maxNodeCount: count.default(0) })
       .refine(({ minNodeCount, maxNodeCount }) => minNodeCount <= maxNodeCount, "the minimum is above the maximum")
       .optional(),
-    nodeTemplate: z.object({ k8sTags: labelMap.optional(), taints: taintList.optional() }).optional(),
+    nodeTemplate: z
+      .object({ k8sTags: labelMap, taints: taintList, userTags: userTagList, login: loginSchema })
+      .partial()
+      .prefault({}),
   }),
 });
 
@@ -80,6 +86,7 @@ function describeSpec(pool: Pool): object {
       billingMode: Number(pool.billing === "prepaid"),
       rootVolume: { volumetype: "SSD", size: 100 },
       dataVolumes: dataDisks.map(({ type, sizeGiB }) => ({ volumetype: type.toUpperCase(), size: sizeGiB })),
+      ...pool.declared,
       k8sTags: { ...pool.labels, "cce.cloud.com/cce-nodepool": pool.name },
       taints: pool.taints.length > 0 ? pool.taints : undefined,
       nodeNicSpec: { primaryNic: { subnetId: pool.cluster.subnet } },
@@ -112,13 +119,14 @@ export function describePool(pool: Pool): object {
   };
 }
 
+export function requireRoom({ members, nodeLimit }: Cluster, more: number): void {
+  if (members.size + more > nodeLimit) throw invalid("the cluster's flavor allows no more nodes", "CCE.01400014");
+}
+
 function setTarget(model: Model, pool: Pool, target: number): void {
-  const { cluster } = pool;
   if (isScaling(pool)) throw invalid("the node pool is already scaling");
   if (target < lockedCount(pool)) throw invalid(`${lockedCount(pool)} nodes are locked against scale-in`);
-  if (cluster.members.size - pool.members.size + target > cluster.nodeLimit) {
-    throw invalid("the cluster's flavor allows no more nodes", "CCE.01400014");
-  }
+  requireRoom(pool.cluster, target - pool.members.size);
   resize(model, pool, target);
 }
 
@@ -141,6 +149,8 @@ export function poolRoutes(model: Model): Route[] {
     const pool = customPoolOf(model, call);
     const { metadata, spec } = readBody(updateSchema, call);
     requirePhase(pool.cluster, "Available");
+    const { k8sTags = pool.labels, taints = pool.taints, ...template } = spec.nodeTemplate;
+    if (template.login) requireKeyPair(model, template.login);
     const { enable, minNodeCount, maxNodeCount } = spec.autoscaling ?? {};
     const { enabled, min, max } = pool.autoscaling;
     const autoscaling = { enabled: enable ?? enabled, min: minNodeCount ?? min, max: maxNodeCount ?? max };
@@ -150,8 +160,9 @@ export function poolRoutes(model: Model): Route[] {
     if (target !== pool.desired) setTarget(model, pool, target);
     pool.autoscaling = autoscaling;
     pool.name = metadata?.name ?? pool.name;
-    pool.labels = spec.nodeTemplate?.k8sTags ?? pool.labels;
-    pool.taints = spec.nodeTemplate?.taints ?? pool.taints;
+    pool.labels = k8sTags;
+    pool.taints = taints;
+    pool.declared = { ...pool.declared, ...template };
     return describePool(pool);
   }
 

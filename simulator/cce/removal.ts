@@ -2,11 +2,12 @@ import { z } from "zod";
 import { detach } from "../model/membership.ts";
 import type { Model } from "../model/model.ts";
 import type { Member } from "../model/types.ts";
-import { listSchema, loginSchema, requireKeyPair } from "./accept.ts";
+import { listSchema } from "./accept.ts";
 import { SWITCHES } from "./account.ts";
 import { clusterOf, requirePhase } from "./clusters.ts";
 import { invalid } from "./errors.ts";
 import type { Jobs, Part } from "./jobs.ts";
+import { loginSchema, requireKeyPair } from "./login.ts";
 import { describeNode, nodeOf, phaseOf } from "./nodes.ts";
 import { type Call, CLUSTER, type Route, readBody, route } from "./route.ts";
 

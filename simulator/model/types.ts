@@ -33,6 +33,8 @@ export interface Cluster extends Omit<ClusterSpec, "pools" | "defaultPool"> {
   members: Map<string, Member>;
   membersByNodeName: Map<string, Member>;
   kubernetes: ControlPlane;
+  /** CCE: the `spec` of the call that made it. */
+  declared?: Record<string, unknown>;
   forced?: ForcedStatus;
 }
 
@@ -48,6 +50,8 @@ export interface Pool extends PoolSpec {
   counts: Record<Phase, number>;
   /** Why the last purchase fell short. */
   shortfall?: "stock" | "quota";
+  /** CCE: the node template as calls have set it, less the labels and taints. */
+  declared?: Record<string, unknown>;
   forced?: ForcedStatus;
 }
 

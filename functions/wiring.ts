@@ -2,8 +2,10 @@ import { connectPlatforms } from "../lib/adapters/chat/platforms.ts";
 import { AckCloud } from "../lib/adapters/clouds/ack/ack-cloud.ts";
 import { ackProvisioner } from "../lib/adapters/clouds/ack/resources/provisioner.ts";
 import { CceCloud } from "../lib/adapters/clouds/cce/cce-cloud.ts";
+import { cceProvisioner } from "../lib/adapters/clouds/cce/resources/provisioner.ts";
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
 import { EmrNodeGroups } from "../lib/adapters/clouds/emr/emr-node-groups.ts";
+import { emrProvisioner } from "../lib/adapters/clouds/emr/provisioner.ts";
 import { Pacer } from "../lib/adapters/clouds/pacer.ts";
 import { VkeCloud } from "../lib/adapters/clouds/vke/vke-cloud.ts";
 import { KubernetesClient } from "../lib/adapters/kubernetes/kubernetes-client.ts";
@@ -35,8 +37,11 @@ const CLOUDS: Record<CloudName, new (context: CloudContext) => Cloud> = {
 };
 
 /** Each is handed the account's one `Cloud`, which may be counting its calls. */
-const PROVISIONERS: Partial<Record<CloudName, (context: CloudContext, cloud: Cloud) => Provisioner>> = {
+const PROVISIONERS: Record<CloudName, (context: CloudContext, cloud: Cloud) => Provisioner> = {
+  byteplus: emrProvisioner,
+  volcengine: emrProvisioner,
   alibaba: ackProvisioner,
+  huawei: cceProvisioner,
 };
 
 /** A kubeconfig that the operator supplies is read again this often, so that rotating it needs no restart. */
@@ -70,7 +75,7 @@ export function wire(parts: Parts): Dependencies {
   function provisioner(name: string): Provisioner {
     const context = contextOf(name);
     const make = PROVISIONERS[context.account.cloud];
-    return remember(provisioners, name, () => make?.(context, cloud(name)) ?? { drivers: {} });
+    return remember(provisioners, name, () => make(context, cloud(name)));
   }
 
   async function loadKubeconfig(cluster: Cluster): Promise<{ text: string; expiresAt: number }> {

@@ -35,6 +35,8 @@ export const AccountConfig = fields({
   region: z.string().regex(/^[a-z0-9-]{1,40}$/, "must be a region id, such as ap-southeast-1"),
   secret: secretName.describe("Holds JSON: accessKeyId, secretAccessKey and, for temporary keys, sessionToken."),
   projectId: cloudId.optional().describe("Huawei Cloud only: the region's project id."),
+  domainId: cloudId.optional().describe("Huawei Cloud only: what a template gets for HuaweiCloud.DomainId."),
+  userId: cloudId.optional().describe("Huawei Cloud only: what a template gets for HuaweiCloud.UserId."),
   endpoints: z.record(z.string(), serviceUrl).default({}).describe("Overrides, by service."),
   allowProvisioning: flag
     .default(false)

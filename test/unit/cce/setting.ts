@@ -1,4 +1,5 @@
 import { CceCloud } from "../../../lib/adapters/clouds/cce/cce-cloud.ts";
+import { cceProvisioner } from "../../../lib/adapters/clouds/cce/resources/provisioner.ts";
 import { Clock } from "../../../lib/core/clock.ts";
 import { parseConfig } from "../../../lib/core/config/config.ts";
 import type { AttachOrder, JoinCandidate } from "../../../lib/core/ports/cloud.ts";
@@ -36,14 +37,15 @@ export function setUp(world?: World) {
     return { headers: {}, ...reply, body: typeof reply.body === "string" ? reply.body : JSON.stringify(reply.body) };
   }
 
-  const cloud = new CceCloud({
+  const context = {
     account: present(config.accounts.cce),
     transport,
     clock: new Clock({ now: () => now, after: () => () => {} }),
     // The adapter keeps no secrets of its own.
     secrets: secrets as Secrets,
     newId: () => "unused",
-  });
+  };
+  const cloud = new CceCloud(context);
 
   async function pool(name: string) {
     return present((await cloud.listPools(CLUSTER)).find((each) => each.name === name));
@@ -56,6 +58,7 @@ export function setUp(world?: World) {
   return {
     simulator,
     cloud,
+    provisioner: cceProvisioner(context),
     cluster,
     values,
     refreshed,

@@ -22,16 +22,16 @@ export interface Read<Reply extends z.ZodType> {
 }
 
 export interface Write<Reply extends z.ZodType> extends Read<Reply> {
-  /** There is no DELETE: on a node or a pool it destroys servers. */
-  method: "POST" | "PUT";
-  body: object;
+  /** A DELETE on a node or a pool destroys servers. Only a stack's drivers send one, and never on a node. */
+  method: "POST" | "PUT" | "DELETE";
+  body?: object;
   priority: WritePriority;
   /** Whether sending it twice is as good as sending it once. */
   isRepeatable: boolean;
   /** The servers or nodes in the batch, so that an error which names one can be told apart. */
   subjects?: string[];
-  /** A part of the body that no error may quote. */
-  secret?: string;
+  /** The parts of the body that no error may quote. */
+  secrets?: (string | undefined)[];
 }
 
 /** Signed calls to CCE and ECS for one project. Each is sent once. */
@@ -83,12 +83,13 @@ export class HuaweiClient {
     if (response.status >= 200 && response.status < 300) return readReply(call.reply, parseJson(response.body), name);
 
     if (response.status === 401) secrets.refresh(account.secret);
-    if (response.status === 429 && body) this.quota.pause(retryAfterSeconds(response) ?? QUOTA_WINDOW_SECONDS);
+    if (response.status === 429 && method !== "GET")
+      this.quota.pause(retryAfterSeconds(response) ?? QUOTA_WINDOW_SECONDS);
     throw classify(response, {
       name,
       isUnrepeatable: call.isRepeatable === false,
       subjects: call.subjects ?? [],
-      secrets: [credentials.sessionToken, call.secret],
+      secrets: [credentials.sessionToken, ...(call.secrets ?? [])],
     });
   }
 }

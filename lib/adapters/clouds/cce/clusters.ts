@@ -5,7 +5,7 @@ import type { HuaweiClient } from "./client.ts";
 
 const PASSING_PHASES = ["Creating", "ScalingUp", "ScalingDown", "Upgrading", "Resizing", "RollingBack", "Awaking"];
 
-function healthOf(phase: string): Health {
+export function healthOf(phase: string): Health {
   if (phase === "Available") return "ready";
   return PASSING_PHASES.includes(phase) ? "busy" : "broken";
 }

@@ -26,7 +26,7 @@ export async function acceptServers(client: HuaweiClient, order: AttachOrder): P
     priority: "normal",
     isRepeatable: false,
     subjects: instanceIds,
-    secret: order.settings.initializeScript,
+    secrets: [order.settings.initializeScript],
     reply: z.object({ jobid: looseText }),
   });
   return { taskId: jobid };

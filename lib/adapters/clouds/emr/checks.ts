@@ -31,6 +31,13 @@ function refuseShrinking({ cluster, groups, group, to }: ResizeCandidate): Failu
   return undefined;
 }
 
+export function shrinkWarnings(type: string): string[] {
+  return [
+    "EMR picks the nodes that go, and releases them with their disks. Muster drains nothing.",
+    ...(type === "CORE" ? ["CORE nodes hold the cluster's data. Keep enough of them for its replicas."] : []),
+  ];
+}
+
 export function checkResize(candidate: ResizeCandidate): Verdict {
   const { group, from, to } = candidate;
   if (to === from) return { warnings: [] };
@@ -41,8 +48,5 @@ export function checkResize(candidate: ResizeCandidate): Verdict {
     return {
       warnings: group.isPrepaid ? ["The new nodes are paid for in advance, and Muster cannot release them."] : [],
     };
-
-  const warnings = ["EMR picks the nodes that go, and releases them with their disks. Muster drains nothing."];
-  if (group.type === "CORE") warnings.push("CORE nodes hold the cluster's data. Keep enough of them for its replicas.");
-  return { refusal: refuseShrinking(candidate), warnings };
+  return { refusal: refuseShrinking(candidate), warnings: shrinkWarnings(group.type) };
 }

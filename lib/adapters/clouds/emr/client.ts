@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { Unavailable } from "../../../core/errors.ts";
-import type { ResizeOrder } from "../../../core/ports/node-groups.ts";
 import { looseList, looseText } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { isRejectedWith } from "../vke/failures.ts";
@@ -32,6 +31,8 @@ const GroupReply = z.object({
   ZoneId: looseText,
   SubnetIds: looseList(z.string()),
   EcsInstanceTypes: looseList(z.string()),
+  WithPublicIp: z.union([z.string(), z.boolean()]).nullish(),
+  SystemDisk: z.object({ Size: z.number().nullish() }).nullish(),
   DataDisks: looseList(z.object({ Size: z.number().nullish() })),
   LayoutComponentNames: looseList(z.string()),
   CreateTime: moment,
@@ -86,13 +87,6 @@ export class EmrClient {
   async createGroup(parameters: Record<string, unknown>): Promise<string> {
     const result = z.object({ NodeGroupId: z.string().min(1) });
     return (await this.client.read({ service: "emr", action: "CreateNodeGroup", parameters }, result)).NodeGroupId;
-  }
-
-  resize({ clusterId, groupId, by, token }: ResizeOrder): Promise<void> {
-    const group = { ClusterId: clusterId, NodeGroupId: groupId, ClientToken: token };
-    return by > 0
-      ? this.write("ScaleOutNodeGroup", { ...group, ScaleOutNodeCount: by })
-      : this.write("ScaleInNodeGroup", { ...group, ScaleInNodeCount: -by });
   }
 
   /** The operation id in the reply is of no use: no state is known that would say that it failed. */

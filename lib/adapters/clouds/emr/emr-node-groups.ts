@@ -4,6 +4,7 @@ import type { GroupCluster, GroupNode, NodeGroup, NodeGroups, ResizeOrder } from
 import type { CloudContext } from "../context.ts";
 import { checkResize } from "./checks.ts";
 import { EmrClient } from "./client.ts";
+import { scaleBy } from "./group-calls.ts";
 
 const NODE_PHASES = new Map<string, NodePhase>([
   ["CREATING", "Creating"],
@@ -58,7 +59,8 @@ export class EmrNodeGroups implements NodeGroups {
     }));
   }
 
-  resize(order: ResizeOrder): Promise<void> {
-    return this.client.resize(order);
+  resize({ clusterId, groupId, by, token }: ResizeOrder): Promise<void> {
+    const { action, parameters } = scaleBy(groupId, by);
+    return this.client.write(action, { ClusterId: clusterId, ...parameters, ClientToken: token });
   }
 }

@@ -28,8 +28,7 @@ async function configure(run: Run, target: Target, node: KubeNode): Promise<Kube
   const isAsAsked = isInPlace(node, change) && !releasePatch(node, cordonAfterwards(run, target));
   if (!isNew && !isAsAsked && !target.before) await ledger.note(target, { before: snapshotOf(node, change) });
 
-  run.requireFresh();
-  const configured = await editNode(run.kubernetes, node, (current) => {
+  const configured = await editNode(run.accessTo(target), node, (current) => {
     const isMarked = !isNew || current.annotations[ANNOTATIONS.operation] === operation.id;
     return isMarked && isInPlace(current, change) ? undefined : changePatch(current, change, operation.id);
   });
@@ -49,8 +48,7 @@ async function release(run: Run, target: Target, node: KubeNode): Promise<Target
   const cordon = cordonAfterwards(run, target);
   const isFit = (current: KubeNode): boolean => isInPlace(current, change) && !unmetCondition(run, current);
 
-  run.requireFresh();
-  const released = await editNode(run.kubernetes, node, (current) =>
+  const released = await editNode(run.accessTo(target), node, (current) =>
     isFit(current) ? releasePatch(current, cordon) : undefined,
   );
   if (!isFit(released)) return ledger.advance(target, "joining", { isReleasable: undefined });

@@ -12,11 +12,15 @@ const UNEXPLAINED: Failure = {
   message: "A part of the move failed. Its child operation says why.",
 };
 
+/** One that was in the new pool from the start never leaves a pool. */
+function hasLeft({ timeline }: Target): boolean {
+  return timeline.some(({ phase }) => phase === "removing");
+}
+
 /** A machine that is out of its pool and will not reach the new one goes back, unless it is to be kept as it is. */
 function turnBack(run: Run, target: Target, error: Failure): Promise<Target> {
   const { ledger } = run;
-  const hasLeft = target.timeline.some(({ phase }) => phase === "removing");
-  if (!hasLeft) return ledger.refuse(target, error);
+  if (!hasLeft(target)) return ledger.refuse(target, error);
   if (run.request("move").to.onFailure === "keep") return ledger.settle(target, "kept", { error });
   return ledger.advance(target, "between-pools", { error, childId: undefined });
 }
@@ -31,7 +35,8 @@ function afterRemoval(run: Run, result: ChildResult): Promise<Target> {
 function afterJoin(run: Run, result: ChildResult): Promise<Target> {
   const { target, outcome, error } = result;
   if (outcome === "needs-attention" || outcome === "pending") return strandWithChild(run, result);
-  if (outcome === "refused" || outcome === "rolled-back") return turnBack(run, target, error ?? UNEXPLAINED);
+  if (outcome === "refused" || (outcome === "rolled-back" && hasLeft(target)))
+    return turnBack(run, target, error ?? UNEXPLAINED);
   return run.ledger.settle(target, outcome, { error });
 }
 

@@ -22,8 +22,7 @@ async function configureNode(run: Run, target: Target, node: KubeNode): Promise<
   const before = target.before ?? (patchFor(node) && snapshotOf(node, change));
   await ledger.note(target, { before });
 
-  run.requireFresh();
-  const configured = await editNode(run.kubernetes, node, patchFor);
+  const configured = await editNode(run.accessTo(target), node, patchFor);
   if (patchFor(configured)) throw new Rejected("NotKept", NOT_KEPT);
   const identity = { clusterId: cluster.id, instanceId: target.id, poolId: target.poolId ?? "", nodeName: node.name };
   const cordon = change.cordon && configured.annotations[ANNOTATIONS.cordon] !== undefined;

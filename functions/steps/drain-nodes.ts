@@ -22,8 +22,7 @@ async function leavesAReadyNode({ kubernetes }: Run, draining: Target[]): Promis
 
 async function cordon(run: Run, target: Target, node: KubeNode): Promise<void> {
   await run.ledger.note(target, { before: target.before ?? snapshotOf(node, NO_CHANGE) });
-  run.requireFresh();
-  await editNode(run.kubernetes, node, (current) => holdPatch(current, run.operation.id));
+  await editNode(run.accessTo(target), node, (current) => holdPatch(current, run.operation.id));
 }
 
 /** Cordons the nodes whose turn has come, and asks each pod on a cordoned node to go, as `kubectl drain` does. */

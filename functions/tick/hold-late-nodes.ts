@@ -1,3 +1,4 @@
+import { Conflict } from "../../lib/core/errors.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { operationKey, operations } from "../../lib/core/records/operation.ts";
 import { AWAITING_HOLD, clueOf, type Target, targets } from "../../lib/core/records/target.ts";
@@ -16,14 +17,18 @@ async function holdIfRegistered(deps: Dependencies, target: Target): Promise<boo
   if (!operation || deps.clock.secondsSince(target.endedAt ?? 0) > WATCH_SECONDS) return true;
   const cluster = await clusterOf(deps, operation);
   // Once a later operation has taken the machine, its Node is that operation's business.
-  const holder = await lastHolder(deps, cluster, target.id);
-  if (![operation.id, ...operation.ancestors].some((id) => id === holder)) return true;
+  const family: (string | undefined)[] = [operation.id, ...operation.ancestors];
+  const isStillOurs = async (): Promise<boolean> => family.includes(await lastHolder(deps, cluster, target.id));
+  if (!(await isStillOurs())) return true;
 
   const cloud = deps.cloud(cluster.account);
   const kubernetes = deps.kubernetes(cluster);
   const [member] = target.nodeId === undefined ? await cloud.listMembers(cluster.id, [target.id]) : [];
   const [node] = (await findNodes({ cloud, kubernetes }, [{ ...clueOf(target), ...member }])).values();
-  if (node) await holdNewNode(kubernetes, node, target, operation.work.pool);
+  const confirm = async (): Promise<void> => {
+    if (!(await isStillOurs())) throw new Conflict(`Another operation has taken ${target.id}`);
+  };
+  if (node) await holdNewNode({ kubernetes, confirm }, node, target, operation.work.pool);
   return node !== undefined;
 }
 

@@ -10,4 +10,6 @@ export const ANNOTATIONS = {
   taints: "muster/taints",
   /** The operation that last set them. */
   operation: "muster/operation",
+  /** This operation is putting the Node back as it was. */
+  undo: "muster/undo",
 } as const;

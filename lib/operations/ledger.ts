@@ -44,6 +44,13 @@ export class Ledger {
     return this.byId.get(target.id) ?? target;
   }
 
+  /** Throws `Conflict` if another handler has written the target since. */
+  async requireCurrent(target: Target): Promise<void> {
+    const stored = await this.deps.store.get(targets, targets.key(target));
+    if (stored?.revision !== this.current(target).revision)
+      throw new Conflict(`Another handler is working on ${target.id}`);
+  }
+
   /** Records those of these targets that are new. */
   async open(ids: string[]): Promise<void> {
     const timeline = [{ phase: "validating" as const, at: this.deps.clock.now() }];

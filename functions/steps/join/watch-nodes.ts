@@ -8,10 +8,7 @@ import { unmetCondition } from "./readiness.ts";
 
 async function watchNode(run: Run, target: Target, node: KubeNode | undefined): Promise<void> {
   const { ledger, clock } = run;
-  if (node && target.registeredAt === undefined) {
-    run.requireFresh();
-    await holdNewNode(run.kubernetes, node, target, run.work.pool);
-  }
+  if (node && target.registeredAt === undefined) await holdNewNode(run.accessTo(target), node, target, run.work.pool);
   const isHeld = target.phase === "held";
   const unmet = isHeld ? unmetCondition(run, node) : undefined;
   await ledger.note(target, {

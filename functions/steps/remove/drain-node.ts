@@ -25,7 +25,7 @@ export async function drainNode(run: Run, target: Target, nodeName: string): Pro
   const refusal = checkPods(pods, run.request("remove").drain);
   if (refusal) return startRestoring(run, target, refusal);
 
-  run.requireFresh();
+  await run.confirm(target);
   const obstacles = await inParallel(pods, (pod) => dislodge(run, target, pod));
   const blocked = obstacles.filter((obstacle) => obstacle !== undefined);
   const going = pods.filter((_pod, index) => obstacles[index] === undefined).map(podName);

@@ -57,9 +57,12 @@ export async function concludeDepartures(run: Run, gone: Target[]): Promise<void
   if (gone.length === 0) return;
   const { cloud, cluster, kubernetes, deps } = run;
   const nodes = await findNodes(run, gone.map(clueOf));
-  run.requireFresh();
-  await inParallel(nodes.values(), (node) => kubernetes.deleteNode(node));
-  await inParallel(gone, ({ id }) => forgetNode(deps.store, cluster.id, id));
+  await inParallel(gone, async (target) => {
+    const node = nodes.get(target.id);
+    await run.confirm(target);
+    if (node) await kubernetes.deleteNode(node);
+    await forgetNode(deps.store, cluster.id, target.id);
+  });
 
   const machines = new Map((await cloud.getMachines(gone.map(({ id }) => id))).map((machine) => [machine.id, machine]));
   const pools = new Map((await cloud.listPools(cluster.id)).map((pool) => [pool.id, pool]));

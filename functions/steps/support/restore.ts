@@ -1,3 +1,4 @@
+import { ANNOTATIONS } from "../../../lib/core/annotations.ts";
 import { inParallel } from "../../../lib/core/batches.ts";
 import type { Failure } from "../../../lib/core/errors.ts";
 import { type NodeChange, restorePatch } from "../../../lib/core/node-change.ts";
@@ -26,8 +27,12 @@ export async function restoreNext(run: Run, change: NodeChange): Promise<void> {
       const message = "The Node has gone from Kubernetes, so its earlier settings could not be put back.";
       return ledger.strand(target, { code: "node-missing", message }, undefined);
     }
-    run.requireFresh();
-    await editNode(run.kubernetes, node, (current) => before && restorePatch(current, change, before));
+    if (before) {
+      // Even if there is nothing to put back, the version must move: the change itself may still be on its way.
+      const mark = { annotations: { [ANNOTATIONS.undo]: run.operation.id } };
+      const marked = await editNode(run.accessTo(target), node, () => mark);
+      await editNode(run.accessTo(target), marked, (current) => restorePatch(current, change, before));
+    }
     return ledger.settle(target, "rolled-back");
   });
 }

@@ -5,11 +5,16 @@ import type { Cloud } from "../../../lib/core/ports/cloud.ts";
 import type { Dependencies } from "../../../lib/core/ports/dependencies.ts";
 import type { Kubernetes } from "../../../lib/core/ports/kubernetes.ts";
 import type { Operation, Work } from "../../../lib/core/records/operation.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
 import type { Kind, Request, RequestOf } from "../../../lib/core/requests/request.ts";
 import { hasEnded } from "../../../lib/core/views/operation.ts";
 import { type ExecutionState, STEP_TIMEOUT_SECONDS } from "../../../lib/core/workflow.ts";
 import type { Ledger } from "../../../lib/operations/ledger.ts";
+import type { NodeAccess } from "../../../lib/operations/nodes/edit-node.ts";
 import { changeOperation } from "../../../lib/operations/records.ts";
+
+/** This bounds a process and a socket, so it is real time at any speed. */
+const CONFIRMATION_LASTS_MS = 3_000;
 
 /** What a step hands on to the next state. */
 export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "status">>;
@@ -72,10 +77,21 @@ export class Run {
     });
   }
 
-  /** Call before changing a Node. A handler that has outlived its Task must not act on what it read so long ago. */
+  /** Call before changing anything outside. A handler that has outlived its Task must not act on what it read then. */
   requireFresh(): void {
     if (this.clock.now() - this.startedAt < STEP_TIMEOUT_SECONDS * 1000) return;
     throw new Unavailable("The step ran out of time");
+  }
+
+  /** Call between reading a target's Node or pods and changing them: a twin of this handler may have moved it on. */
+  async confirm(target: Target): Promise<void> {
+    const askedAt = this.clock.now();
+    await this.ledger.requireCurrent(target);
+    if (this.clock.now() - askedAt > CONFIRMATION_LASTS_MS) throw new Unavailable("The store answered too slowly");
+  }
+
+  accessTo(target: Target): NodeAccess {
+    return { kubernetes: this.kubernetes, confirm: () => this.confirm(target) };
   }
 
   /** Whether something rationed was last done at least this long ago. The first time, the wait starts at `since`. */

@@ -13,6 +13,16 @@ export const TAKEN_OVER = {
     "Somebody else has moved or rejoined this machine meanwhile, so Muster left it alone. Check its node by hand.",
 };
 
+/** Why a detach that has had time to show has failed, if it has. */
+async function detachFailure(tasks: TaskReader, target: Target, member: Member): Promise<string | undefined> {
+  const reported = await tasks.failure(target);
+  if (reported !== undefined) return reported;
+  if (member.detachFailed) return member.reason ?? member.cloudState;
+  // Some clouds tell only in the call's task, whose id is lost with the reply.
+  const isDropped = target.taskId === undefined && member.phase !== "Deleting" && !(await tasks.isAtWork(target));
+  return isDropped ? `it is ${member.cloudState}, and the cloud has stopped working on it` : undefined;
+}
+
 async function watchMember(run: Run, tasks: TaskReader, target: Target, member: Member): Promise<unknown> {
   const { ledger, clock, cloud } = run;
   if (isTakenOver(run, target, member)) return ledger.strand(target, TAKEN_OVER, undefined);
@@ -25,8 +35,7 @@ async function watchMember(run: Run, tasks: TaskReader, target: Target, member: 
   }
   // Until the list has caught up, a failure that it shows may be that of an earlier attempt.
   const hasSettled = clock.secondsSince(target.detachedAt ?? 0) >= cloud.traits.settleSeconds;
-  const failure =
-    hasSettled && ((await tasks.failure(target)) ?? (member.detachFailed && (member.reason ?? cloudState)));
+  const failure = hasSettled && (await detachFailure(tasks, target, member));
   if (!failure) return ledger.note(target, { ...seen, waitingOn: "the cloud to finish detaching it" });
   const message = `The machine is still in its pool: the cloud could not detach it (${failure}).`;
   return ledger.strand(target, { code: "detach-failed", message }, "leaving");

@@ -11,12 +11,13 @@ export function* undoIsConfined(trial: Trial) {
     if (before.member) yield `${operationId} deleted the Node of ${machineId}, which is a member`;
   }
 
-  // A pool replaces a member that vanishes, whatever Muster does.
   const ordered = new Set(actsOf(trial, "buy").map(({ machineId }) => machineId));
   const bought = [...trial.simulator.model.machines.values()].filter(
     ({ id, bought, member }) => bought && member && member.pool.name !== "system" && !ordered.has(id),
   );
   const isAdmitted = trial.witness.reports.some(({ leftovers }) => leftovers?.[0]?.code === "pool-will-buy");
-  if (bought.length > trial.vanished.size && !isAdmitted)
+  // No undo is to blame if a pool replaces a machine that vanished, or a failed one that was to be kept.
+  const kept = trial.witness.reports.filter(({ outcome }) => outcome === "kept").map(({ machineId }) => machineId);
+  if (bought.length > new Set([...trial.vanished, ...kept]).size && !isAdmitted)
     yield `a pool bought ${bought.map(({ id }) => id).join(", ")}, and no leftover says so`;
 }

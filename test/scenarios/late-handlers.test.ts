@@ -1,0 +1,85 @@
+import { describe, expect, it } from "vitest";
+import { Unavailable } from "../../lib/core/errors.ts";
+import { addMachine, CONSENT, join, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
+
+const CLUSTER = "vke-demo";
+
+const REQUESTS: Record<string, (id: string) => object> = {
+  configure: (id) => ({ kind: "configure", clusterId: CLUSTER, nodes: [id], kubernetesConfig: { labels: TEAM_LABEL } }),
+  remove: (id) => ({ kind: "remove", clusterId: CLUSTER, nodes: [id], ...CONSENT }),
+  join: (id) => join(CLUSTER, [id]),
+  move: (id) => ({
+    kind: "move",
+    clusterId: CLUSTER,
+    nodes: [id],
+    to: { nodePoolId: "workers", kubernetesConfig: { labels: TEAM_LABEL } },
+    ...CONSENT,
+  }),
+};
+
+/** The first patch hangs. Its execution is stopped and its operation cancelled, and only then does it go on. */
+async function cancelUnderAPatch(kind: string) {
+  let resume: (() => void) | undefined;
+  const muster = start({
+    parts: ({ transport }) => ({
+      async transport(request) {
+        if (request.method !== "PATCH" || resume) return transport(request);
+        await new Promise<void>((resolve) => {
+          resume = resolve;
+        });
+        return transport(request);
+      },
+    }),
+  });
+  const id = addMachine(muster, CLUSTER, { pool: "workers" });
+  const settings = () => {
+    const { metadata, spec } = muster.simulator.instance(id).node ?? {};
+    return { labels: metadata?.labels, annotations: metadata?.annotations, spec };
+  };
+  const before = settings();
+  const operation = await muster.submit(REQUESTS[kind]?.(id) ?? {});
+  await muster.until(() => resume !== undefined);
+  muster.engine.abort(muster.engine.runningNames.at(-1) ?? "");
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  const ended = await muster.ended(operation);
+  resume?.();
+  await muster.wait(10);
+  return { ended, before, after: settings() };
+}
+
+describe.each(Object.keys(REQUESTS))("a %s of a member", (kind) => {
+  it("stays rolled back when its patch arrives after the undo", async () => {
+    const { ended, before, after } = await cancelUnderAPatch(kind);
+
+    expect(outcomes(ended)).toEqual(["rolled-back"]);
+    expect(after).toEqual(before);
+  });
+});
+
+describe.each(["ack-demo", "cce-demo"])("a detach on %s whose reply is lost, and which then fails", (cluster) => {
+  it("is reported as failed, and a cleanup sends it again", async () => {
+    let losesReplies = true;
+    const muster = start({
+      parts: ({ transport }) => ({
+        async transport(request) {
+          const reply = await transport(request);
+          if (losesReplies && muster.simulator.instance(id).phase === "deleting" && request.method !== "GET") {
+            losesReplies = false;
+            throw new Unavailable("No answer");
+          }
+          return reply;
+        },
+      }),
+    });
+    const id: string = addMachine(muster, cluster, { pool: "workers", behaviour: "cleanup-fails" });
+
+    const operation = await muster.run({ kind: "remove", clusterId: cluster, nodes: [id], ...CONSENT });
+    expect(losesReplies).toBe(false);
+    expect(operation.targets[0]?.leftovers).toMatchObject([{ code: "detach-failed" }]);
+
+    muster.simulator.setBehaviour(id, "healthy");
+    await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`);
+    expect(outcomes(await muster.ended(operation))).toEqual(["succeeded"]);
+    expect(muster.simulator.instance(id)).toMatchObject({ exists: true, pool: null });
+  });
+});

@@ -8,6 +8,7 @@ import { assessChild, damageOf } from "./assess-child.ts";
 import { assessNodeRemovals } from "./assess-nodes.ts";
 import { removeRequest, unknownCluster } from "./child-requests.ts";
 import { drivenType, roughSpec } from "./drivers.ts";
+import { groupClaim } from "./node-groups.ts";
 import { isCluster, machinesToSave, membersAt, placeOf } from "./pools.ts";
 import { type AssessedResource, planned, refusing, requireProvisioning, type Survey, sight } from "./survey.ts";
 
@@ -66,7 +67,8 @@ async function assessDeletion(
   await requireUnprotected(survey, record);
   const { damage, machineCount } = await assessEmptying(survey, record, going);
   const description = record.type === "emr-node-group" ? "Delete it, with its nodes and their data." : "Delete it.";
-  return { ...planned(record, job, { action: "remove", name: record.id, description, ...damage }), machineCount };
+  const plan = { action: "remove", name: record.id, description, ...damage } as const;
+  return { ...planned(record, job, plan), machineCount, claim: groupClaim(record) };
 }
 
 /** For a destroy, or for a prune. */

@@ -12,6 +12,7 @@ import { assessEmptying } from "./assess-deletions.ts";
 import type { Wanted } from "./assess-nodes.ts";
 import { scaleRequest, unknownCluster } from "./child-requests.ts";
 import { type DrivenSpec, drivenType, driverOf, orderOf, roughSpec, subjectOf } from "./drivers.ts";
+import { groupClaim, requireGroupInBounds } from "./node-groups.ts";
 import { machinesToSave, membersAt, poolSettingsOf } from "./pools.ts";
 import {
   type AssessedResource,
@@ -70,6 +71,7 @@ async function assessCreation(survey: Survey, resource: Wanted, spent?: Sighting
   const spec = await roughSpec(survey.deps, drivenType(resource), resource.spec, survey.unkept);
   const { costs, warnings } = await appraise(survey, resource, spec);
   requireProvisioning(survey, resource.type);
+  await requireGroupInBounds(survey.deps, spec);
   const plan = { action: "create", description: "Create it.", costs, warnings } as const;
   const machineCount = sizeOf(spec);
   if (!spent) return { ...planned(resource, { task: "create" }, plan), machineCount };
@@ -129,6 +131,7 @@ async function assessChange(
   const spec = await roughSpec(deps, drivenType(resource), resource.spec, unkept);
   const { spec: before } = await orderOf(deps, record);
   const { costs, warnings } = await appraise(survey, resource, spec, before);
+  await requireGroupInBounds(deps, spec, { id: record.id, spec: before });
   const { size, ...damage } = await assessResize(survey, record, spec, before);
   const update = changes.length > 0 ? "Change it in place." : "Finish what an earlier apply began.";
   const description = task === "adopt" ? "It exists already. Manage it from now on." : update;
@@ -136,6 +139,7 @@ async function assessChange(
   return {
     ...planned(resource, { task, size }, { ...plan, warnings: [...warnings, ...(damage.warnings ?? [])] }),
     machineCount: Math.max(Math.abs(sizeOf(spec) - sizeOf(before)), damage.machines?.length ?? 0),
+    claim: groupClaim(record),
   };
 }
 

@@ -17,15 +17,17 @@ function stackRules<R extends StackRequest>(): Pick<KindRules<R>, "clusters" | "
   return { clusters: () => ({}), named: () => [], narrow: (request) => request };
 }
 
-function assessmentOf(targets: AssessedResource[], warnings: string[]): Assessment {
+type StackAssessment = Omit<Assessment, "targets"> & { targets: AssessedResource[] };
+
+function assessmentOf(targets: AssessedResource[], warnings: string[]): StackAssessment {
   return { targets, warnings, unnamedCount: targets.reduce((sum, { machineCount = 0 }) => sum + machineCount, 0) };
 }
 
 /** Taking the stack fails if it was written after it was read, so what was assessed in between still stands. */
-function selectionOf({ store }: Dependencies, stack: Stack | undefined, assessment: Assessment): Selection {
+function selectionOf({ store }: Dependencies, stack: Stack | undefined, assessment: StackAssessment): Selection {
   return {
     instanceIds: assessment.targets.filter(({ start, plan }) => start || plan.error).map(({ plan }) => plan.id),
-    pools: [],
+    pools: assessment.targets.flatMap(({ claim }) => claim ?? []),
     async claim(operation) {
       if (!stack) throw new Refusal("stack-not-found", "The stack has been destroyed meanwhile. Apply the file again.");
       await takeStack(store, stack, operation);

@@ -9,7 +9,7 @@ import type { ManagedResource } from "../../core/resources/graph.ts";
 import { changesBetween } from "../../core/resources/resolve.ts";
 import type { ResourceType } from "../../core/resources/types.ts";
 import type { PlannedTarget } from "../../core/views/plan.ts";
-import { type AssessedTarget, refusedTarget } from "../kind-rules.ts";
+import { type AssessedTarget, type PoolClaim, refusedTarget } from "../kind-rules.ts";
 import { driverOf, failureOf, orderOf, subjectOf } from "./drivers.ts";
 import { type Holdings, mayExist } from "./holdings.ts";
 import type { Vault } from "./vault.ts";
@@ -27,6 +27,8 @@ export interface Survey {
 export interface AssessedResource extends AssessedTarget {
   /** Machines that it would buy, release or detach. They count towards an approval rule. */
   machineCount?: number;
+  /** A pool that no other operation may use meanwhile. */
+  claim?: PoolClaim;
 }
 
 type Named = Pick<ManagedResource, "name" | "declaredType">;

@@ -7,6 +7,7 @@ import { registerChat } from "./commands/chat.ts";
 import { registerDemo } from "./commands/demo.ts";
 import { registerDrift } from "./commands/drift.ts";
 import { registerInventory } from "./commands/inventory.ts";
+import { registerLookUps } from "./commands/look-ups.ts";
 import { registerNodes } from "./commands/nodes.ts";
 import { registerOperations } from "./commands/operations.ts";
 import { registerRemedies } from "./commands/remedies.ts";
@@ -25,7 +26,7 @@ import { type Line, styled, textOf } from "./output/screen.ts";
 const COMMANDS: Record<string, Register[]> = {
   "Change nodes:": [registerRequests, registerSchedules],
   "Follow and mend operations:": [registerOperations, registerRemedies, registerApprovals],
-  "Look around:": [registerInventory, registerNodes, registerDrift],
+  "Look around:": [registerInventory, registerNodes, registerDrift, registerLookUps],
   "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo, registerChat],
 };
 

@@ -7,6 +7,7 @@ import { EventView } from "../core/views/events.ts";
 import { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
 import { OperationSummary, OperationView, type Status } from "../core/views/operation.ts";
 import { Plan } from "../core/views/plan.ts";
+import { Accounts } from "./accounts.ts";
 import { type CallOptions, type ClientOptions, Connection, route } from "./connection.ts";
 import { type FollowOptions, poll } from "./follow.ts";
 import type { PageQuery } from "./paging.ts";
@@ -41,11 +42,13 @@ export function newIdempotencyKey(): string {
  * const { status } = await muster.wait(id);
  */
 export class MusterClient {
+  readonly accounts: Accounts;
   readonly schedules: Schedules;
   private readonly connection: Connection;
 
   constructor(options: ClientOptions) {
     this.connection = new Connection(options);
+    this.accounts = new Accounts(this.connection);
     this.schedules = new Schedules(this.connection);
   }
 

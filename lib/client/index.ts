@@ -5,6 +5,7 @@ export type { DriftView } from "../core/views/drift.ts";
 export type { List, ProblemView } from "../core/views/envelopes.ts";
 export type { EventView } from "../core/views/events.ts";
 export type { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
+export type { AccountClusterView, KubernetesVersionView, ServiceCidrView } from "../core/views/look-ups.ts";
 export type {
   ApprovalView,
   Leftover,
@@ -26,6 +27,7 @@ export type {
   ScheduleSummary,
   ScheduleView,
 } from "../core/views/schedule.ts";
+export type { Choice, ServiceCidrQuery, VersionQuery } from "./accounts.ts";
 export { MusterClient, type NodeQuery, newIdempotencyKey, type OperationQuery, type SubmitOptions } from "./client.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";
 export { MusterError } from "./error.ts";

@@ -1,5 +1,6 @@
 import { chatRoutes } from "../../chat/routes.ts";
 import type { Route } from "../route.ts";
+import { accountRoutes } from "./accounts.ts";
 import { clusterRoutes } from "./clusters.ts";
 import { operationCommandRoutes } from "./operation-commands.ts";
 import { operationRoutes } from "./operations.ts";
@@ -10,6 +11,7 @@ export const ROUTES: Route[] = [
   ...operationRoutes,
   ...operationCommandRoutes,
   ...clusterRoutes,
+  ...accountRoutes,
   ...scheduleRoutes,
   ...stackRoutes,
   ...chatRoutes,

@@ -1,6 +1,8 @@
 import type { Cluster } from "../config/clusters.ts";
 import type { Failure } from "../errors.ts";
 import type { JoinSettings } from "../requests/join.ts";
+import type { ServiceCidrFilters, VersionFilters } from "../resources/look-up-filters.ts";
+import type { KubernetesVersionView, ServiceCidrView } from "../views/look-ups.ts";
 import type { CloudTraits } from "./cloud-traits.ts";
 import type { CloudCluster, Machine, Member, Pool } from "./inventory.ts";
 import type { KubeNode } from "./kubernetes.ts";
@@ -71,6 +73,11 @@ export interface Cloud {
   readonly traits: CloudTraits;
 
   getCluster(clusterId: string): Promise<CloudCluster | undefined>;
+  /** All that the account has in its region. */
+  listClusters(): Promise<CloudCluster[]>;
+  /** These two are there on a cloud whose templates ask for them. Versions come newest first. */
+  listVersions?(filters: VersionFilters): Promise<KubernetesVersionView[]>;
+  suggestServiceCidr?(filters: ServiceCidrFilters): Promise<ServiceCidrView>;
   /** With the default pool, if there is one. */
   listPools(clusterId: string): Promise<Pool[]>;
   /** Unknown and deleted machines are left out. */

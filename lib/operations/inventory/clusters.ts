@@ -62,12 +62,14 @@ export async function poolsOf(deps: Dependencies, cluster: Cluster): Promise<Poo
 }
 
 export async function listPools(deps: Dependencies, cluster: Cluster): Promise<PoolView[]> {
-  const pools = await poolsOf(deps, cluster);
-  return pools.map(
-    ({ id, name, isDefault, health, cloudState, size, desiredSize, autoscaling, labels, taints, groupType }) => ({
-      ...{ id, name, isDefault, groupType, health, cloudState, size, desiredSize, autoscaling },
-      labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
-      taints,
-    }),
-  );
+  return (await poolsOf(deps, cluster)).map(describePool);
+}
+
+export function describePool(pool: Pool): PoolView {
+  const { id, name, isDefault, health, cloudState, size, desiredSize, autoscaling, labels, taints, groupType } = pool;
+  return {
+    ...{ id, name, isDefault, groupType, health, cloudState, size, desiredSize, autoscaling },
+    labels: Object.fromEntries(labels.map(({ key, value }) => [key, value])),
+    taints,
+  };
 }

@@ -3,16 +3,20 @@ import type { Cluster } from "../../../core/config/clusters.ts";
 import type { AttachOrder, Cloud, CloudTask, DetachOrder, NodeClue, Receipt } from "../../../core/ports/cloud.ts";
 import type { CloudCluster, Machine, Member, Pool } from "../../../core/ports/inventory.ts";
 import type { KubeNode } from "../../../core/ports/kubernetes.ts";
+import type { ServiceCidrFilters, VersionFilters } from "../../../core/resources/look-up-filters.ts";
+import type { KubernetesVersionView, ServiceCidrView } from "../../../core/views/look-ups.ts";
 import { looseText } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { checkMachine, checkPool } from "./checks.ts";
 import { AlibabaClient } from "./client.ts";
-import { getCluster, issueKubeconfig, KUBECONFIG_MINUTES } from "./clusters.ts";
+import { getCluster, issueKubeconfig, KUBECONFIG_MINUTES, listClusters, toCluster } from "./clusters.ts";
 import { findMachines, getMachines } from "./machines.ts";
 import { findMemberships, listMembers } from "./members.ts";
 import { getPool, listPools, poolPath } from "./pools.ts";
+import { suggestServiceCidr } from "./ranges.ts";
 import { getTask, hasRunningTask } from "./tasks.ts";
 import { ACK_TRAITS } from "./traits.ts";
+import { matchingVersions } from "./versions.ts";
 
 const TaskReceipt = z.object({ task_id: looseText }).transform(({ task_id }): Receipt => ({ taskId: task_id }));
 
@@ -29,6 +33,18 @@ export class AckCloud implements Cloud {
 
   getCluster(clusterId: string): Promise<CloudCluster | undefined> {
     return getCluster(this.client, clusterId);
+  }
+
+  async listClusters(): Promise<CloudCluster[]> {
+    return (await listClusters(this.client)).map(toCluster);
+  }
+
+  listVersions(filters: VersionFilters): Promise<KubernetesVersionView[]> {
+    return matchingVersions(this.client, filters);
+  }
+
+  suggestServiceCidr(filters: ServiceCidrFilters): Promise<ServiceCidrView> {
+    return suggestServiceCidr(this.client, filters);
   }
 
   listPools(clusterId: string): Promise<Pool[]> {

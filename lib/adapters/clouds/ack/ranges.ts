@@ -1,13 +1,17 @@
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { Rejected } from "../../../core/errors.ts";
+import type { ServiceCidrFilters } from "../../../core/resources/look-up-filters.ts";
 import { rangesOverlap } from "../../../core/resources/specs/parts.ts";
+import type { ServiceCidrView } from "../../../core/views/look-ups.ts";
 import type { AlibabaClient } from "./client.ts";
 import { listClusters } from "./clusters.ts";
 import { wrapped } from "./resources/network.ts";
 
 const SERVICE_PREFIX = 20;
 const POD_PREFIX = 16;
+/** That of the VPC that ACK builds for a cluster that names none. */
+const NEW_VPC_RANGE = "192.168.0.0/16";
 
 /** In the order of search. The start of 172.16.0.0/12 comes late, since other networks so often use it. */
 const SPANS = [
@@ -34,6 +38,15 @@ export async function rangesInUse(client: AlibabaClient, vpcId: string): Promise
     // A dual-stack cluster has an IPv6 range after a comma.
     ...clusters.flatMap((each) => `${each.service_cidr},${each.container_cidr ?? each.subnet_cidr}`.split(",")),
   ].filter((range) => ipaddr.IPv4.isValidCIDR(range));
+}
+
+export async function suggestServiceCidr(
+  client: AlibabaClient,
+  { vpcId, containerCidr }: ServiceCidrFilters,
+): Promise<ServiceCidrView> {
+  const inUse = vpcId === undefined ? [NEW_VPC_RANGE] : await rangesInUse(client, vpcId);
+  const avoids = [...new Set(inUse.concat(containerCidr ?? []))];
+  return { serviceCidr: freeServiceRange(avoids), avoids };
 }
 
 export function freeServiceRange(taken: string[]): string {

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { VersionFilters } from "../../../core/resources/look-up-filters.ts";
+import type { KubernetesVersionView } from "../../../core/views/look-ups.ts";
 import { looseList } from "../../read-reply.ts";
 import type { AlibabaClient, Query } from "./client.ts";
 
@@ -23,4 +25,17 @@ export async function listVersions(client: AlibabaClient, filters: Query = {}): 
   const action = "DescribeKubernetesVersionMetadata";
   const versions = await client.rest({ action, method: "GET", path, query }, looseList(VersionReply));
   return versions.sort((a, b) => compareVersions(b.version, a.version));
+}
+
+/** ACK's own `runtime` filter narrows only the images of each version. */
+export async function matchingVersions(
+  client: AlibabaClient,
+  filters: VersionFilters,
+): Promise<KubernetesVersionView[]> {
+  const { clusterType: ClusterType, profile: Profile, runtime, prefix, latest } = filters;
+  return (await listVersions(client, { ClusterType, Profile, runtime }))
+    .filter(({ version }) => prefix === undefined || hasPrefix(version, prefix))
+    .filter(({ runtimes }) => runtime === undefined || runtimes.some(({ name }) => name === runtime))
+    .slice(0, latest ? 1 : undefined)
+    .map(({ version, runtimes }) => ({ version, runtimes }));
 }

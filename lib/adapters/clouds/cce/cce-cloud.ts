@@ -31,6 +31,10 @@ export class CceCloud implements Cloud {
     return findCluster(this.client, clusterId);
   }
 
+  listClusters(): Promise<CloudCluster[]> {
+    return listClusters(this.client);
+  }
+
   async listPools(clusterId: string): Promise<Pool[]> {
     return (await readPools(this.client, clusterId)).map(toPool);
   }

@@ -37,6 +37,10 @@ export class VkeCloud implements Cloud {
     this.kubeconfigs = new Kubeconfigs(this.client, context.clock);
   }
 
+  async listClusters(): Promise<CloudCluster[]> {
+    return (await listVke(this.client, "ListClusters", {}, ClusterItem)).map(toCluster);
+  }
+
   async getCluster(clusterId: string): Promise<CloudCluster | undefined> {
     const items = await listVke(this.client, "ListClusters", { Ids: [clusterId] }, ClusterItem);
     return items.map(toCluster).find((cluster) => cluster.id === clusterId);

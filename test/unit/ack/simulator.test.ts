@@ -65,8 +65,12 @@ const task = ({ taskId }) => call("DescribeTaskInfo", [taskId]);
 const rows = async (fields = {}) =>
   (await call("DescribeClusterNodes", ["ack-demo"], { nodepoolId: workers, ...fields })).nodes ?? [];
 
-async function describeInstances(query: object) {
-  const wire = { action: "DescribeInstances", version: "2014-05-26", style: "RPC", method: "POST", pathname: "/" };
+const describeInstances = (query: object) => ecs("DescribeInstances", query);
+const ecs = (action: string, query: object) => rpc("2014-05-26", action, query);
+const vpc = (action: string, query: object) => rpc("2016-04-28", action, query);
+
+async function rpc(version: string, action: string, query: object) {
+  const wire = { action, version, style: "RPC", method: "POST", pathname: "/" };
   const params = new $OpenApiUtil.Params({
     ...wire,
     protocol: "HTTP",
@@ -241,5 +245,106 @@ describe("scaling", () => {
   it("does not turn auto scaling on over attached machines", async () => {
     machines({ pool: "workers" });
     await expect(autoscale({ enable: true })).rejects.toThrow("attached nodes");
+  });
+});
+
+describe("making and deleting", () => {
+  const order = {
+    name: "shop",
+    regionId: "cn-hangzhou",
+    clusterType: "ManagedKubernetes",
+    vpcid: "vpc-demo",
+    vswitchIds: ["subnet-demo"],
+    containerCidr: "172.24.0.0/16",
+    serviceCidr: "172.25.0.0/20",
+    addons: [{ name: "flannel" }],
+  };
+  const create = (fields = {}) => call("CreateCluster", [], { ...order, ...fields });
+  const detail = (id: string) => call("DescribeClusterDetail", [id]);
+
+  it("makes a cluster that is listed late, has the API's defaults, and takes no pool until it runs", async () => {
+    const { clusterId, taskId } = await create();
+    const scalingGroup = {
+      instanceTypes: ["a"],
+      vswitchIds: ["subnet-demo"],
+      instanceChargeType: "PostPaid",
+      keyPair: "demo",
+    };
+    const addPool = (desiredSize: number) =>
+      call("CreateClusterNodePool", [clusterId], {
+        nodepoolInfo: { name: "web" },
+        scalingGroup: { ...scalingGroup, desiredSize },
+      });
+    expect((await call("DescribeClustersV1", [], { name: "shop" })).clusters ?? []).toEqual([]);
+    expect(await detail(clusterId)).toMatchObject({ state: "initial", clusterSpec: "ack.standard", proxyMode: "ipvs" });
+    await expect(addPool(1)).rejects.toMatchObject({ code: "ErrorClusterState" });
+    pass(300);
+    expect((await task({ taskId })).state).toBe("success");
+    await expect(addPool(11)).rejects.toMatchObject({ code: "SimulatedNodeQuota" });
+    await addPool(1);
+    pass(300);
+    expect(simulator.state().instances.find(({ cluster }) => cluster === clusterId)).toMatchObject({
+      phase: "running",
+    });
+  });
+
+  it.each([
+    [{ name: "ack-demo" }, "ClusterNameAlreadyExist"],
+    [{ kubernetesVersion: "1.32" }, "InvalidParameter"],
+    [{ serviceCidr: "10.1.0.0/20" }, "InvalidParameter"],
+    [{ serviceCidr: undefined }, "MissingParameter"],
+    [{ numOfNodes: 3 }, "InvalidParameter"],
+    [{ vpcid: "vpc-gone" }, "InvalidVpcId.NotFound"],
+  ])("refuses a cluster with %j", async (fields, code) => {
+    await expect(create(fields)).rejects.toMatchObject({ code });
+  });
+
+  it("changes a cluster, and deletes it only once its protection is off", async () => {
+    const { clusterId } = await create({ deletionProtection: true, kubernetesVersion: "1.31.1-aliyun.1" });
+    pass(300);
+    await expect(call("DeleteCluster", [clusterId], {})).rejects.toMatchObject({ code: "SimulatedDeletionProtection" });
+    const target = { regionId: "cn-hangzhou", resourceType: "CLUSTER", resourceIds: [clusterId] };
+    await call("TagResources", [], { ...target, tags: ["a", "b"].map((key) => ({ key, value: "1" })) });
+    await call("UntagResources", [], { ...target, tagKeys: ["a"] });
+    await call("InstallClusterAddons", [clusterId], { body: [{ name: "logtail-ds", version: "v1" }] });
+    pass(30);
+    expect((await call("GetClusterAddonInstance", [clusterId, "logtail-ds"])).state).toBe("active");
+    const filters = { region: "cn-hangzhou", clusterType: "ManagedKubernetes", queryUpgradableVersion: true };
+    const [{ upgradableVersions }] = await call("DescribeKubernetesVersionMetadata", [], {
+      ...filters,
+      kubernetesVersion: "1.31.1-aliyun.1",
+    });
+    await call("UpgradeCluster", [clusterId], { nextVersion: upgradableVersions[0], masterOnly: true });
+    pass(310);
+    await call("ModifyCluster", [clusterId], { deletionProtection: false });
+    pass(30);
+    expect(await detail(clusterId)).toMatchObject({ currentVersion: "1.32.1-aliyun.1", tags: [{}, { key: "b" }] });
+    await call("DeleteCluster", [clusterId], { deleteOptions: [{ resourceType: "SLB", deleteMode: "retain" }] });
+    pass(300);
+    await expect(detail(clusterId)).rejects.toMatchObject({ code: "ErrorClusterNotFound" });
+  });
+
+  it.each([
+    ["a cluster", () => call("DeleteCluster", ["ack-demo"], { retainAllResources: true })],
+    ["a pool by force", () => call("DeleteClusterNodepool", ["ack-demo", workers], { force: true })],
+  ])("destroys attached machines with %s, unless they are prepaid", async (_what, destroy) => {
+    const ids = ["postpaid", "prepaid"].flatMap((billing) => machines({ pool: "workers", billing }));
+    await expect(call("DeleteClusterNodepool", ["ack-demo", workers], { force: false })).rejects.toThrow("instances");
+    await destroy();
+    pass(300);
+    expect(ids.map((id) => simulator.instance(id).exists)).toEqual([false, true]);
+  });
+
+  it("answers a client token again, takes one vSwitch at a time, and keeps a VPC that is in use", async () => {
+    const { VpcId } = await vpc("CreateVpc", { ClientToken: "t" });
+    expect(await vpc("CreateVpc", { ClientToken: "t" })).toMatchObject({ VpcId });
+    await expect(vpc("CreateVpc", { ClientToken: "t", VpcName: "x" })).rejects.toThrow("IdempotentParameterMismatch");
+    pass(10);
+    expect((await vpc("DescribeVpcs", { VpcId })).Vpcs.Vpc).toMatchObject([{ CidrBlock: "172.16.0.0/12" }]);
+    const addSwitch = (CidrBlock: string) => vpc("CreateVSwitch", { VpcId, ZoneId: "cn-hangzhou-h", CidrBlock });
+    await addSwitch("172.16.0.0/24");
+    await expect(addSwitch("172.16.1.0/24")).rejects.toMatchObject({ code: "IncorrectVSwitchStatus" });
+    await expect(vpc("DeleteVpc", { VpcId })).rejects.toMatchObject({ code: "DependencyViolation.VSwitch" });
+    await expect(vpc("DeleteVSwitch", { VSwitchId: "subnet-demo" })).rejects.toThrow("DependencyViolation");
   });
 });

@@ -21,6 +21,9 @@ const LONGEST_BLOCK_SECONDS = 2 * 3600;
 /** A node is normally in service well within this of registering, and registers within ten times as long. */
 const IMMINENT_SECONDS = 90;
 
+/** Also how long a cancel may go unnoticed. */
+const LONGEST_WAIT_SECONDS = 30;
+
 function blockage({ work, clock }: Run): Failure | undefined {
   if (work.blockedSince === undefined || clock.secondsSince(work.blockedSince) < LONGEST_BLOCK_SECONDS)
     return undefined;
@@ -43,10 +46,13 @@ async function stopIfDue(run: Run): Promise<void> {
 }
 
 /** Every 5 s until a Node registers and every 2 s from then on; more rarely for one that is stuck. */
-function secondsUntilLook({ clock }: Run, { registeredAt, attachedAt = clock.now(), isReleasable }: Target): number {
+function secondsUntilLook(run: Run, { registeredAt, attachedAt = run.clock.now(), isReleasable }: Target): number {
+  const { clock } = run;
   if (isReleasable) return 15;
+  // Until it registers, a node has no hold.
   if (registeredAt === undefined) return clock.secondsSince(attachedAt) < 10 * IMMINENT_SECONDS ? 5 : 10;
-  return clock.secondsSince(registeredAt) < IMMINENT_SECONDS ? 2 : 10;
+  const waited = clock.secondsSince(registeredAt);
+  return waited < IMMINENT_SECONDS ? 2 : Math.ceil(Math.min(LONGEST_WAIT_SECONDS, waited / 20));
 }
 
 /** Looks at the outside world, moves each target to the phase that it is really in, and says what is to be done next. */
@@ -67,5 +73,5 @@ export async function checkPhase(run: Run): Promise<StepResult> {
     toUndo: readyToDetach(run).length + ledger.pending("restoring").length,
     toAttach: nextWave(run).length,
   };
-  return checked(run, counts, Math.min(15, ...waits));
+  return checked(run, counts, Math.min(LONGEST_WAIT_SECONDS, ...waits));
 }

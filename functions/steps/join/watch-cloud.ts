@@ -11,7 +11,7 @@ import { failJoin } from "./fail.ts";
 import { unreadiness } from "./readiness.ts";
 
 /** Every node in flight is asked after this often, to catch failures. */
-const SWEEP_SECONDS = 60;
+const SWEEP_SECONDS = 75;
 /** Sooner after an attach, to learn the node's id: the hold and the scale-in lock need it. */
 const PAIRING_SECONDS = 15;
 /** A Ready node is normally Running within this. After it, the node is asked after less and less often. */
@@ -33,7 +33,9 @@ function dueForAsking(run: Run): Target[] {
     if (phase !== "joining" || readyAt === undefined) return false;
     return clock.secondsSince(readyAt) < EAGER_SECONDS || run.isDue("ask", patience(run, readyAt, 4, SWEEP_SECONDS));
   };
-  return inFlight.filter(isDue);
+  // A call that is being made anyway might as well ask after every Ready node.
+  const isReady = ({ phase, readyAt }: Target): boolean => phase === "joining" && readyAt !== undefined;
+  return inFlight.some(isDue) ? inFlight.filter((target) => isDue(target) || isReady(target)) : [];
 }
 
 /** Locks new members against scale-in, where the cloud needs that. It may refuse while they install, or be busy. */

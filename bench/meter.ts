@@ -21,6 +21,7 @@ const ITEM_OVERHEAD_BYTES = 150;
 export class Meter {
   invocations = 0;
   lambdaMilliseconds = 0;
+  longestInvocationMilliseconds = 0;
   readUnits = 0;
   writeUnits = 0;
   storeBytes = 0;
@@ -46,6 +47,7 @@ export class Meter {
           return step(event).finally(() => {
             this.invocations++;
             this.lambdaMilliseconds += time.now() - startedAt;
+            this.longestInvocationMilliseconds = Math.max(this.longestInvocationMilliseconds, time.now() - startedAt);
           });
         },
       ]);

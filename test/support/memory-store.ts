@@ -9,6 +9,7 @@ const inOrder = (a: string, b: string) => Number(a > b) - Number(a < b);
 
 /** DynamoDB's items without its wire, so that an hour of virtual time takes milliseconds. */
 export class MemoryStore implements Store {
+  largestItemBytes = 0;
   private readonly partitions = new Map<string, Map<string, Item>>();
 
   /** Every item, as DynamoDB would hold it. */
@@ -79,7 +80,13 @@ export class MemoryStore implements Store {
 
   private put<T>(collection: Collection<T>, record: Stored<T>) {
     const { partition, sort } = collection.key(record);
-    this.partition(collection, partition).set(sort, toItem(collection, record));
+    const item = toItem(collection, record);
+    const bytes = Object.entries(item).reduce(
+      (sum, [name, { S, N }]) => sum + name.length + Buffer.byteLength(S ?? N ?? ""),
+      0,
+    );
+    this.largestItemBytes = Math.max(this.largestItemBytes, bytes);
+    this.partition(collection, partition).set(sort, item);
     return record;
   }
 }

@@ -1,6 +1,7 @@
 import { expect, inject, onTestFinished } from "vitest";
 import type { OperationView } from "../../lib/core/views/operation.ts";
 import type { MachineInput } from "../../simulator/index.ts";
+import { sharesOfAwsLimits } from "./aws-limits.ts";
 import { Harness, type HarnessOptions } from "./harness.ts";
 
 export const CLUSTERS = ["vke-demo", "ack-demo", "cce-demo"];
@@ -11,7 +12,7 @@ export const GPU_TAINT = { key: "gpu", value: "a10", effect: "NoSchedule" };
 
 const EXPECTED_ERRORS = new Set(["Throttled", "Busy", "Unavailable", "Conflict", "Denied", "Rejected"]);
 
-/** A harness for one test, which also fails the test if a step crashed on a bug and was quietly retried. */
+/** A harness for one test, which also fails if a step crashed on a bug, or one of AWS's limits was passed. */
 export function start(options: HarnessOptions = {}) {
   const harness = new Harness(inject("definitions"), options);
   onTestFinished(() => {
@@ -19,6 +20,7 @@ export function start(options: HarnessOptions = {}) {
       message === "step failed" ? !EXPECTED_ERRORS.has(String(details?.error)) : message === "request failed",
     );
     expect(crashes.slice(0, 3)).toEqual([]);
+    expect(Object.entries(sharesOfAwsLimits(harness)).filter(([, share]) => share > 1)).toEqual([]);
   });
   return harness;
 }

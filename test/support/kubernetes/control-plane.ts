@@ -2,26 +2,18 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { vi } from "vitest";
 import { createHttpTransport } from "../../../lib/adapters/http-transport.ts";
 import { Authority } from "../../../simulator/kubernetes/certificates.ts";
+import { freePorts } from "../loopback.ts";
 import { kubernetesBinaries } from "./binaries.ts";
 import { kubeconfigOf } from "./kubeconfig.ts";
 
 /** The name in the client certificate. This user starts with no rights. */
 export const USER = "muster";
 const CONTROLLERS = "nodelifecycle,taint-eviction-controller,disruption,replicaset,daemonset,podgc";
-
-async function freePorts(count: number) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(servers.map((server) => once(server, "listening")));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return ports;
-}
 
 /** A real etcd, API server, scheduler and controller manager on loopback. There is no kubelet. */
 export class ControlPlane {

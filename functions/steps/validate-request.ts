@@ -1,5 +1,6 @@
 import { inParallel } from "../../lib/core/batches.ts";
 import { Refusal } from "../../lib/core/errors.ts";
+import type { PoolLock } from "../../lib/core/records/locks.ts";
 import type { Target } from "../../lib/core/records/target.ts";
 import { requireApproved } from "../../lib/operations/approvals/extent.ts";
 import { lockInstance } from "../../lib/operations/instance-locks.ts";
@@ -20,8 +21,7 @@ const POOL_RETRY_SECONDS = 10;
 const NO_LONGER_SELECTED = { code: "not-selected", message: "It stopped matching the request before the work began." };
 
 /** Returns how long to wait, if another operation has one of the pools or the selection is not final yet. */
-async function takePools(run: Run, { pools, busyWith }: Selection): Promise<number | undefined> {
-  const poolLocks = locksFor(run.operation, pools);
+async function takePools(run: Run, poolLocks: PoolLock[], busyWith?: string): Promise<number | undefined> {
   const rival = busyWith ? undefined : await lockPools(run.deps.store, run.operation, poolLocks);
   const waitingOn = busyWith ?? (rival && `the operation ${rival}, which is using the pool`);
   if (waitingOn === undefined) return undefined;
@@ -78,7 +78,12 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
 /** The first step of every operation: the plan's own checks, made again under the locks. It touches no machine. */
 export async function validateRequest(run: Run): Promise<StepResult> {
   const { request, cancelRequested, ancestors } = run.operation;
-  if (run.work.stage === "reopened") await resumeTargets(run);
+  if (run.work.stage === "reopened") {
+    // The operation let go of its pools when it ended.
+    const waitSeconds = await takePools(run, run.work.poolLocks ?? []);
+    if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };
+    await resumeTargets(run);
+  }
   if (run.work.stage === "new" && cancelRequested) await giveUp(run, CANCELLED);
   if (run.work.stage === "new") {
     try {
@@ -86,7 +91,7 @@ export async function validateRequest(run: Run): Promise<StepResult> {
         isChild: ancestors.length > 0,
         operationId: run.operation.id,
       });
-      const waitSeconds = await takePools(run, selection);
+      const waitSeconds = await takePools(run, locksFor(run.operation, selection.pools), selection.busyWith);
       delete run.state.marks[FAILING_SINCE];
       if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };
       await lockAndAssess(run, selection);

@@ -44,7 +44,7 @@ async function restart(deps: Dependencies, operation: Operation): Promise<void> 
     await startExecution(deps, await deps.store.replace(operations, { ...next, execution, events }));
     return deps.log.warn("operation restarted", { operationId: operation.id, epoch: execution.epoch });
   }
-  const work = { ...next.work, halted: STALLED, error: STALLED };
+  const work = { ...next.work, halted: STALLED, error: STALLED, givingUp: STALLED };
   const fenced = await deps.store.replace(operations, { ...next, execution, work });
   const ledger = await Ledger.load(deps, operation.id);
   await abandonTargets(fenced, ledger, STALLED);

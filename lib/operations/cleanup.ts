@@ -24,7 +24,7 @@ export async function reopen(
       endedAt: undefined,
       outcomes: undefined,
       execution: { ...next.execution, stalls: 0 },
-      work: { ...next.work, stage: "reopened", error: undefined, blockedSince: undefined },
+      work: { ...next.work, stage: "reopened", error: undefined, givingUp: undefined, blockedSince: undefined },
     };
   });
   if (reopened.status === "running") await Promise.all([startExecution(deps, reopened), announce(deps, reopened)]);

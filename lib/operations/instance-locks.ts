@@ -5,7 +5,7 @@ import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Store } from "../core/ports/store.ts";
 import { instanceLocks } from "../core/records/locks.ts";
 import { machineKey } from "../core/records/machines.ts";
-import type { Operation } from "../core/records/operation.ts";
+import { type Operation, operationKey, operations } from "../core/records/operation.ts";
 import { targets } from "../core/records/target.ts";
 import type { Selection } from "./kind-rules.ts";
 import { refusalsById } from "./review.ts";
@@ -18,6 +18,8 @@ export function cleanupCommand(operationId: string): string {
 async function stillHeld(store: Store, operationId: string, instanceId: string): Promise<Failure | undefined> {
   const target = await store.get(targets, { partition: operationId, sort: instanceId });
   if (target?.outcome === "pending") {
+    // A validation that ran late can record a target for an operation that has ended, which nothing will settle.
+    if ((await store.get(operations, operationKey(operationId)))?.status !== "running") return undefined;
     return {
       code: "locked",
       message: `The operation ${operationId} is working on this machine. Wait for it, or cancel it.`,

@@ -24,10 +24,10 @@ export function unmetCondition(run: Run, node: KubeNode | undefined): string | u
 
 /** Held nodes whose hold may be lifted. Under `rollback-all` none may until all may. */
 export function releasable(run: Run): Target[] {
-  const { ledger, work, operation } = run;
+  const { ledger, operation } = run;
   const ready = ledger.pending("held").filter(({ isReleasable }) => isReleasable);
   if (operation.cancelRequested) return [];
   if (run.request("join").onFailure !== "rollback-all") return ready;
-  const isUnspoilt = !work.halted && ledger.all().every(({ error }) => !error);
+  const isUnspoilt = ledger.all().every(({ error }) => !error);
   return isUnspoilt && ready.length === ledger.pending().length ? ready : [];
 }

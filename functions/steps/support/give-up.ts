@@ -3,10 +3,17 @@ import { abandonTargets } from "../../../lib/operations/end.ts";
 import { brief } from "../../../lib/operations/ledger.ts";
 import type { Run } from "./run.ts";
 
+/** Every step starts with this, so that a crash cannot leave an operation given up by half. */
+export async function completeGivingUp(run: Run): Promise<void> {
+  const { givingUp } = run.work;
+  if (!givingUp) return;
+  await abandonTargets(run.operation, run.ledger, givingUp);
+  await run.update({ stage: "validated", intent: undefined, givingUp: undefined });
+}
+
 /** Ends the work where it stands. The loop then finds nothing pending, and finishes. */
 export async function giveUp(run: Run, { code, message }: Failure): Promise<void> {
   const failure = { code, message: brief(message) };
-  await run.update({ halted: failure, error: failure });
-  await abandonTargets(run.operation, run.ledger, failure);
-  await run.update({ stage: "validated", intent: undefined });
+  await run.update({ halted: failure, error: failure, givingUp: failure });
+  await completeGivingUp(run);
 }

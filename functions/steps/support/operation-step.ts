@@ -7,6 +7,7 @@ import { ExecutionState, StepEvent } from "../../../lib/core/workflow.ts";
 import { findCluster } from "../../../lib/operations/clusters.ts";
 import { startExecution, withNextEpoch } from "../../../lib/operations/executions.ts";
 import { Ledger } from "../../../lib/operations/ledger.ts";
+import { completeGivingUp } from "./give-up.ts";
 import { Run, type Step } from "./run.ts";
 
 export type Handler = (deps: Dependencies, event: unknown) => Promise<unknown>;
@@ -43,6 +44,7 @@ export function operationStep(step: Step): Handler {
 
     const ledger = await Ledger.load(deps, operation.id);
     const run = new Run(deps, state, operation, ledger, await findCluster(deps, operation.clusters[0]?.id ?? ""));
+    await completeGivingUp(run);
     const result = await step(run);
     const isOver = run.work.stage === "validated" && ledger.pending().length === 0;
     return { ...state, ...(isOver && { waitSeconds: 0 }), ...result, steps: state.steps + 1, error: undefined };

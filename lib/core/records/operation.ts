@@ -43,6 +43,8 @@ const Work = z.object({
   blockedSince: z.number().optional(),
   /** Why no further target is started. */
   halted: Failure.optional(),
+  /** The work has been given up for this reason, and its targets have yet to be settled. */
+  givingUp: Failure.optional(),
   waitingOn: z.string().optional(),
   error: Failure.optional(),
   warnings: z.array(z.string()),

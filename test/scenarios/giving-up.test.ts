@@ -1,0 +1,100 @@
+import { expect, it } from "vitest";
+import { Unavailable } from "../../lib/core/errors.ts";
+import type { Collection, Store, Stored } from "../../lib/core/ports/store.ts";
+import { poolLocks } from "../../lib/core/records/locks.ts";
+import type { Harness } from "../support/harness.ts";
+import { addMachine, CONSENT, expectInService, join, outcomes, start } from "../support/scenario.ts";
+
+const CLUSTER = "vke-demo";
+
+/** A store that awaits `hook` before each write. */
+function hooked(store: Store, hook: (collection: string) => unknown): Store {
+  return Object.assign(Object.create(store), {
+    async create<T>(collection: Collection<T>, record: T) {
+      await hook(collection.name);
+      return store.create(collection, record);
+    },
+    async replace<T>(collection: Collection<T>, record: Stored<T>) {
+      await hook(collection.name);
+      return store.replace(collection, record);
+    },
+  });
+}
+
+/** Stops each execution as it starts, until the tick gives its operation up. */
+function stopUntil(muster: Harness, isOver: () => boolean) {
+  return muster.until(() => {
+    for (const name of muster.engine.runningNames) muster.engine.abort(name);
+    return isOver();
+  });
+}
+
+async function joinThatIsGivenUp(muster: Harness, id: string, more: object = {}) {
+  muster.simulator.setBehaviour(id, "stuck");
+  const operation = await muster.submit(join(CLUSTER, [id], more));
+  await muster.until(() => muster.simulator.instance(id).phase === "creating");
+  await stopUntil(muster, () => muster.logs.some(({ message }) => message === "operation ended"));
+  expect(outcomes(await muster.operation(operation.id))).toEqual(["needs-attention"]);
+  muster.simulator.setBehaviour(id, "healthy");
+  await muster.wait(300);
+  return operation;
+}
+
+it("releases the nodes of a rollback-all join in the cleanup after it was given up", async () => {
+  const muster = start();
+  const id = addMachine(muster, CLUSTER);
+  const operation = await joinThatIsGivenUp(muster, id, { onFailure: "rollback-all" });
+
+  await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`);
+
+  expect((await muster.ended(operation, 1)).status).toBe("succeeded");
+  expectInService(muster, id);
+});
+
+it("takes its pool's lock again for a cleanup", async () => {
+  let locksTaken = 0;
+  const count = (collection: string) => (locksTaken += Number(collection === poolLocks.name));
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, count) }) });
+  const operation = await joinThatIsGivenUp(muster, addMachine(muster, CLUSTER));
+  locksTaken = 0;
+
+  await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`);
+  await muster.ended(operation, 1);
+
+  expect(locksTaken).toBe(1);
+});
+
+it("finishes giving an operation up when the first attempt is cut short", async () => {
+  let isBroken = true;
+  const refuse = (collection: string) => {
+    if (isBroken && collection === "target") throw new Unavailable("The store is down");
+  };
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, refuse) }) });
+  const id = addMachine(muster, CLUSTER, { pool: "workers" });
+  const operation = await muster.submit({ kind: "remove", clusterId: CLUSTER, nodes: [id], ...CONSENT });
+  await muster.until(async () => (await muster.operation(operation.id)).error !== undefined);
+  isBroken = false;
+  await muster.restart();
+
+  expect(outcomes(await muster.ended(operation, 1))).toEqual(["refused"]);
+  expect(muster.simulator.instance(id).pool).toBe("workers");
+});
+
+it("leaves no lock behind when a validation wakes up after its operation has ended", async () => {
+  let wake: (() => void) | undefined;
+  const stall = (collection: string) =>
+    collection === "target" && !wake && new Promise<void>((resolve) => (wake = resolve));
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, stall) }) });
+  const id = addMachine(muster, CLUSTER, { pool: "workers" });
+  const selector = `kubernetes.io/hostname=${muster.simulator.instance(id).node?.metadata.name}`;
+  const request = { kind: "remove", clusterId: CLUSTER, selector, ...CONSENT };
+  const operation = await muster.submit(request);
+  await muster.until(() => wake !== undefined);
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  await stopUntil(muster, () => true);
+  await muster.ended(operation);
+  wake?.();
+  await muster.wait(10);
+
+  expect(outcomes(await muster.run(request))).toEqual(["succeeded"]);
+});

@@ -9,6 +9,7 @@ import { join } from "./join.ts";
 import { move } from "./move.ts";
 import type { Kit } from "./parts/kit.ts";
 import { remove } from "./remove.ts";
+import { scale } from "./scale.ts";
 import { scaleGroup } from "./scale-group.ts";
 
 const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = {
@@ -16,6 +17,7 @@ const DEFINITIONS: Record<WorkflowName, (kit: Kit) => IChainable> = {
   remove,
   configure,
   move,
+  scale,
   scaleGroup,
   apply,
   destroy,

@@ -4,13 +4,16 @@ import { abandonCommand, answerCommand } from "../chat/answer-command.ts";
 import { chatStep } from "../chat/exchanges.ts";
 import { sendReply } from "../chat/send-reply.ts";
 import { addToNodePool } from "./add-to-node-pool.ts";
+import { adoptNodes } from "./adopt-nodes.ts";
 import { applyLabelsAndTaints } from "./apply-labels-and-taints.ts";
+import { buyNodes } from "./buy-nodes.ts";
 import { changeNodes } from "./change-nodes.ts";
 import { checkConfiguration } from "./check-configuration.ts";
 import { checkGroup } from "./check-group.ts";
 import { checkMove } from "./check-move.ts";
 import { checkPhase } from "./check-phase.ts";
 import { checkRemoval } from "./check-removal.ts";
+import { checkScale } from "./check-scale.ts";
 import { checkStack } from "./check-stack.ts";
 import { compensate } from "./compensate.ts";
 import { configureNodes } from "./configure-nodes.ts";
@@ -23,10 +26,13 @@ import { dropEvent } from "./drop-event.ts";
 import { finish } from "./finish.ts";
 import { handleError } from "./handle-error.ts";
 import { joinNewPool } from "./join-new-pool.ts";
+import { joinStandby } from "./join-standby.ts";
 import { leaveOldPool } from "./leave-old-pool.ts";
+import { removeNodes } from "./remove-nodes.ts";
 import { resizeGroup } from "./resize-group.ts";
 import { restoreNodes } from "./restore-nodes.ts";
 import { returnToOldPool } from "./return-to-old-pool.ts";
+import { settleSize } from "./settle-size.ts";
 import { type Handler, operationStep } from "./support/operation-step.ts";
 import { updateResources } from "./update-resources.ts";
 import { validateRequest } from "./validate-request.ts";
@@ -47,6 +53,12 @@ const HANDLERS: Record<StepName, Handler> = {
   checkMove: operationStep(checkMove),
   joinNewPool: operationStep(joinNewPool),
   returnToOldPool: operationStep(returnToOldPool),
+  joinStandby: operationStep(joinStandby),
+  checkScale: operationStep(checkScale),
+  buyNodes: operationStep(buyNodes),
+  adoptNodes: operationStep(adoptNodes),
+  removeNodes: operationStep(removeNodes),
+  settleSize: operationStep(settleSize),
   resizeGroup: operationStep(resizeGroup),
   checkGroup: operationStep(checkGroup),
   checkStack: operationStep(checkStack),

@@ -7,7 +7,7 @@ import { lockInstance } from "../../lib/operations/instance-locks.ts";
 import type { AssessedTarget, Selection } from "../../lib/operations/kind-rules.ts";
 import { rulesOf } from "../../lib/operations/kinds.ts";
 import { lastingFailure, PLAN_CHANGED } from "../../lib/operations/plan.ts";
-import { lockPools, locksFor } from "../../lib/operations/pool-locks.ts";
+import { lockPools, locksFor, unlockPools } from "../../lib/operations/pool-locks.ts";
 import { refusalsById, review } from "../../lib/operations/review.ts";
 import { FAILING_SINCE } from "./support/check.ts";
 import { giveUp } from "./support/give-up.ts";
@@ -17,20 +17,30 @@ import type { Run, StepResult } from "./support/run.ts";
 
 const LONGEST_POOL_WAIT_SECONDS = 2 * 3600;
 const POOL_RETRY_SECONDS = 10;
+const CHOICE_RETRY_SECONDS = 30;
 
 const NO_LONGER_SELECTED = { code: "not-selected", message: "It stopped matching the request before the work began." };
+
+function secondsBlocked({ clock, work }: Run): number {
+  return clock.secondsSince(work.blockedSince ?? clock.now());
+}
+
+/** Says what the operation is waiting on, and returns when to try again. It holds no lock meanwhile. */
+async function standBack(run: Run, waitingOn: string, seconds: number): Promise<number> {
+  const { blockedSince = run.clock.now() } = run.work;
+  if (waitingOn !== run.work.waitingOn) await run.update({ waitingOn, blockedSince });
+  return Math.ceil(seconds * (0.5 + run.deps.random()));
+}
 
 /** Returns how long to wait, if another operation has one of the pools or the selection is not final yet. */
 async function takePools(run: Run, poolLocks: PoolLock[], busyWith?: string): Promise<number | undefined> {
   const rival = busyWith ? undefined : await lockPools(run.deps.store, run.operation, poolLocks);
   const waitingOn = busyWith ?? (rival && `the operation ${rival}, which is using the pool`);
   if (waitingOn === undefined) return undefined;
-  const { blockedSince = run.clock.now() } = run.work;
-  if (run.clock.secondsSince(blockedSince) > LONGEST_POOL_WAIT_SECONDS) {
+  if (secondsBlocked(run) > LONGEST_POOL_WAIT_SECONDS) {
     throw new Refusal("pool-locked", `Muster has waited too long for ${waitingOn}.`);
   }
-  if (waitingOn !== run.work.waitingOn) await run.update({ waitingOn, blockedSince });
-  return Math.ceil(POOL_RETRY_SECONDS * (0.5 + run.deps.random()));
+  return standBack(run, waitingOn, POOL_RETRY_SECONDS);
 }
 
 function begin(run: Run, target: Target, assessed: AssessedTarget | undefined): Promise<Target> {
@@ -69,37 +79,61 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
   }
   requireApproved(deps.config, operation, { ...assessment, targets: targets.map(({ plan }) => plan) });
   const assessed = new Map(targets.map((target) => [target.plan.id, target]));
-  await inParallel(ledger.pending("validating"), (target) => begin(run, target, assessed.get(target.id)));
-  const { pool, warnings } = assessment;
+  // An earlier attempt may have put in line a machine that this one did not choose.
+  const undecided = ledger.pending().filter(({ id, phase }) => phase === "validating" || !assessed.has(id));
+  await inParallel(undecided, (target) => begin(run, target, assessed.get(target.id)));
+  const { pool, resize, warnings } = assessment;
   const poolLocks = locksFor(operation, selection.pools);
-  await run.update({ stage: "validated", pool, poolLocks, warnings, waitingOn: undefined, blockedSince: undefined });
+  await run.update({
+    stage: "validated",
+    pool,
+    resize,
+    poolLocks,
+    warnings,
+    waitingOn: undefined,
+    blockedSince: undefined,
+  });
+}
+
+/** Returns how long to wait, if the operation cannot begin yet. */
+async function validate(run: Run): Promise<number | undefined> {
+  const { id: operationId, request, ancestors, mandate } = run.operation;
+  const selection = await rulesOf(request).select(run.deps, request, {
+    isChild: ancestors.length > 0,
+    operationId,
+    mandate,
+  });
+  const poolLocks = locksFor(run.operation, selection.pools);
+  const waitSeconds = await takePools(run, poolLocks, selection.busyWith);
+  const chooser = { operationId, waitedSeconds: secondsBlocked(run) };
+  const choice = waitSeconds === undefined ? await selection.choose?.(chooser) : undefined;
+  delete run.state.marks[FAILING_SINCE];
+  if (choice?.waitingOn !== undefined) {
+    await unlockPools(run.deps.store, poolLocks);
+    return standBack(run, choice.waitingOn, CHOICE_RETRY_SECONDS);
+  }
+  if (waitSeconds === undefined) await lockAndAssess(run, { ...selection, ...choice });
+  return waitSeconds;
+}
+
+/** A cleanup changes its pools as the operation did, so it takes the same locks again. */
+async function resume(run: Run): Promise<number | undefined> {
+  const waitSeconds = await takePools(run, run.work.poolLocks ?? []);
+  if (waitSeconds === undefined) await resumeTargets(run);
+  return waitSeconds;
 }
 
 /** The first step of every operation: the plan's own checks, made again under the locks. It touches no machine. */
 export async function validateRequest(run: Run): Promise<StepResult> {
-  const { request, cancelRequested, ancestors } = run.operation;
-  if (run.work.stage === "reopened") {
-    // The operation let go of its pools when it ended.
-    const waitSeconds = await takePools(run, run.work.poolLocks ?? []);
+  if (run.work.stage === "new" && run.operation.cancelRequested) await giveUp(run, CANCELLED);
+  try {
+    const { stage } = run.work;
+    const waitSeconds = stage === "validated" ? undefined : await (stage === "new" ? validate(run) : resume(run));
     if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };
-    await resumeTargets(run);
-  }
-  if (run.work.stage === "new" && cancelRequested) await giveUp(run, CANCELLED);
-  if (run.work.stage === "new") {
-    try {
-      const selection = await rulesOf(request).select(run.deps, request, {
-        isChild: ancestors.length > 0,
-        operationId: run.operation.id,
-      });
-      const waitSeconds = await takePools(run, locksFor(run.operation, selection.pools), selection.busyWith);
-      delete run.state.marks[FAILING_SINCE];
-      if (waitSeconds !== undefined) return { counts: { blocked: 1 }, waitSeconds };
-      await lockAndAssess(run, selection);
-    } catch (error) {
-      const failure = lastingFailure(error);
-      if (!failure) throw error;
-      await giveUp(run, failure);
-    }
+  } catch (error) {
+    const failure = lastingFailure(error);
+    if (!failure) throw error;
+    await giveUp(run, failure);
   }
   return { counts: { blocked: 0 }, waitSeconds: 0 };
 }

@@ -27,7 +27,7 @@ export interface Submission {
 
 type Heading = Pick<
   OperationRecord,
-  "id" | "request" | "actor" | "source" | "clusters" | "ancestors" | "retryOf" | "approval"
+  "id" | "request" | "actor" | "source" | "clusters" | "ancestors" | "mandate" | "retryOf" | "approval"
 >;
 
 export function operationIdOf(...parts: string[]): string {

@@ -1,6 +1,6 @@
 import { inParallel } from "../core/batches.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
-import type { Operation } from "../core/records/operation.ts";
+import type { Mandate, Operation } from "../core/records/operation.ts";
 import type { Request } from "../core/requests/request.ts";
 import { newOperation, operationIdOf, recordAndStart } from "./accept.ts";
 import { requireCluster } from "./clusters.ts";
@@ -22,6 +22,7 @@ export async function acceptChild(
   parent: Operation,
   role: string,
   request: Request,
+  mandate?: Mandate,
 ): Promise<Operation> {
   const references = Object.values(rulesOf(request).clusters(request));
   const clusters = await Promise.all(references.map((reference) => requireCluster(deps, reference)));
@@ -32,6 +33,7 @@ export async function acceptChild(
     source: parent.source,
     clusters: clusters.map(({ name, id }) => ({ name, id })),
     ancestors: [...parent.ancestors, parent.id],
+    mandate,
   });
   return recordAndStart(deps, child);
 }

@@ -24,7 +24,14 @@ export async function reopen(
       endedAt: undefined,
       outcomes: undefined,
       execution: { ...next.execution, stalls: 0 },
-      work: { ...next.work, stage: "reopened", error: undefined, givingUp: undefined, blockedSince: undefined },
+      // A cleanup sees to machines. It never takes a resize up again, so a size that was missed stays missed.
+      work: {
+        ...next.work,
+        stage: "reopened",
+        error: next.work.resize && next.work.error,
+        givingUp: undefined,
+        blockedSince: undefined,
+      },
     };
   });
   if (reopened.status === "running") await Promise.all([startExecution(deps, reopened), announce(deps, reopened)]);

@@ -4,7 +4,8 @@ import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Pool } from "../core/ports/inventory.ts";
 import type { Secrets } from "../core/ports/secrets.ts";
 import type { PoolLock } from "../core/records/locks.ts";
-import type { Operation } from "../core/records/operation.ts";
+import type { Mandate, Operation } from "../core/records/operation.ts";
+import type { Resize } from "../core/records/resize.ts";
 import type { TargetRecord } from "../core/records/target.ts";
 import type { Phase } from "../core/views/operation.ts";
 import type { Plan, PlannedTarget } from "../core/views/plan.ts";
@@ -27,12 +28,24 @@ export interface Assessment {
   destination?: Plan["pool"];
   /** One refusal refuses them all. */
   isAllOrNothing?: boolean;
+  resize?: Resize;
 }
 
 export interface PoolClaim {
   clusterId: string;
   poolId: string;
   mode: PoolLock["mode"];
+}
+
+export interface Chooser {
+  operationId: string;
+  /** How long the operation has been waiting to begin. */
+  waitedSeconds: number;
+}
+
+export interface Choice extends Pick<Selection, "instanceIds" | "assess"> {
+  /** The operation is to let go of its pools, and choose again later. */
+  waitingOn?: string;
 }
 
 /** What a request would lock. The locks are taken between this and `assess`, so that what it finds stays true. */
@@ -46,6 +59,8 @@ export interface Selection {
   /** Takes whatever else the operation must hold. */
   claim?(operation: Operation): Promise<void>;
   assess(): Promise<Assessment>;
+  /** Present where the machines can be chosen only once the pools are locked. Its answer stands in for the above. */
+  choose?(chooser: Chooser): Promise<Choice>;
 }
 
 /** A request as it may be recorded, and a function that puts away what was taken out of it. */
@@ -68,7 +83,11 @@ export interface KindRules<R> {
   /** For a kind that has more than scripts to keep out of the record. */
   seal?(deps: Dependencies, request: R): Promise<Sealed<R>>;
   /** Changes nothing. Throws `Refusal` if the request as a whole cannot be carried out. */
-  select(deps: Dependencies, request: R, context?: { isChild: boolean; operationId?: string }): Promise<Selection>;
+  select(
+    deps: Dependencies,
+    request: R,
+    context?: { isChild: boolean; operationId?: string; mandate?: Mandate },
+  ): Promise<Selection>;
 }
 
 export function refusedTarget(id: string, error: Failure, plan: Partial<PlannedTarget> = {}): AssessedTarget {

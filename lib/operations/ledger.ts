@@ -52,14 +52,9 @@ export class Ledger {
   }
 
   /** Records those of these targets that are new. */
-  async open(ids: string[]): Promise<void> {
-    const timeline = [{ phase: "validating" as const, at: this.deps.clock.now() }];
-    const start = {
-      operationId: this.operationId,
-      outcome: "pending" as const,
-      phase: "validating" as const,
-      timeline,
-    };
+  async open(ids: string[], { phase = "validating", ...known }: Changes = {}): Promise<void> {
+    const timeline = [{ phase, at: this.deps.clock.now() }];
+    const start = { ...known, operationId: this.operationId, outcome: "pending" as const, phase, timeline };
     const unrecorded = ids.filter((id) => !this.byId.has(id));
     for (const created of await inParallel(unrecorded, (id) => this.deps.store.create(targets, { ...start, id }))) {
       if (!created) throw new Conflict(`Another handler is recording the targets of ${this.operationId}`);
@@ -113,5 +108,12 @@ export class Ledger {
       leftovers: [{ code: leftover.code, message: brief(leftover.message), command: cleanupCommand(this.operationId) }],
       awaitsHold: mayComeUpLate && registeredAt === undefined ? true : undefined,
     });
+  }
+
+  /** For a leftover that is no machine's: the pool becomes a target, for a person to see to. */
+  async strandPool(poolId: string, leftover: Failure): Promise<void> {
+    await this.open([poolId]);
+    const target = this.byId.get(poolId);
+    if (target) await this.strand(target, leftover, undefined);
   }
 }

@@ -18,12 +18,15 @@ export async function retryRequestOf(deps: Dependencies, operation: Operation, r
   if (!hasEnded(status)) throw new Problem(409, "not-ended", `${id} has not ended. Wait for it, or cancel it.`);
   if (status === "succeeded") throw new Problem(409, "nothing-to-retry", `${id} succeeded.`);
 
-  const all = await deps.store.list(targets, id);
+  const { resize } = operation.work;
+  // A scale aims at the size that it fixed, so that a retry cannot add twice, and chooses its machines afresh.
+  const fixed = resize && request.kind === "scale" ? { ...request, size: resize.to, by: undefined } : undefined;
+  const all = fixed ? [] : await deps.store.list(targets, id);
   const unsuccessful = all.filter(({ outcome }) => !cameOutWell(outcome)).map((target) => target.id);
   if (all.length > 0 && unsuccessful.length === 0) {
     throw new Problem(409, "nothing-to-retry", `Every target of ${id} came out well.`);
   }
-  const narrowed = all.length > 0 ? rulesOf(request).narrow(request, unsuccessful) : request;
+  const narrowed = all.length > 0 ? rulesOf(request).narrow(request, unsuccessful) : (fixed ?? request);
   const bare = JSON.parse(
     JSON.stringify(narrowed, (key, value: unknown) => (NOT_INHERITED.has(key) ? undefined : value)),
   );

@@ -47,12 +47,18 @@ function refuseTogether(targets: AssessedTarget[]): AssessedTarget[] {
   return targets.map((target) => (target.plan.error ? target : refusedTarget(target.plan.id, error)));
 }
 
-export function planDigestOf(kind: string, poolId: string | undefined, targets: AssessedTarget[]): string {
+export function planDigestOf(
+  kind: string,
+  poolId: string | undefined,
+  targets: AssessedTarget[],
+  unnamedCount?: number,
+): string {
   const damage = targets
-    .map(({ plan: { id, action, erases, renames, evicts, changes, costs, machines } }) => ({
+    .map(({ plan: { id, action, erases, releases, renames, evicts, changes, costs, machines } }) => ({
       id,
       action,
       erases,
+      releases,
       renames,
       evicts: evicts?.toSorted(),
       changes,
@@ -60,7 +66,7 @@ export function planDigestOf(kind: string, poolId: string | undefined, targets: 
       machines,
     }))
     .sort((a, b) => (a.id < b.id ? -1 : 1));
-  return digest({ kind, poolId, damage });
+  return digest({ kind, poolId, damage, unnamedCount });
 }
 
 /** The checks that every kind shares, and that a plan shares with the workflow: locks, consent, all or nothing. */
@@ -73,7 +79,7 @@ export function review(request: Request, assessment: Assessment, lockRefusals: M
   return {
     targets: assessment.isAllOrNothing ? refuseTogether(consented) : consented,
     consents: [...new Set(unlocked.flatMap(({ plan }) => consentsFor(plan)))],
-    planDigest: planDigestOf(request.kind, assessment.destination?.id, unlocked),
+    planDigest: planDigestOf(request.kind, assessment.destination?.id, unlocked, assessment.unnamedCount),
   };
 }
 

@@ -43,6 +43,7 @@ export function summaryOf(operation: OperationRecord): OperationSummary {
     retryOf,
     parentId: operation.ancestors.at(-1),
     approval: approvalView(operation),
+    size: work.resize && { from: work.resize.from, to: work.resize.to },
     cancelRequested: operation.cancelRequested || undefined,
     waitingOn: hasEnded(status) ? undefined : work.waitingOn,
     error: work.error,

@@ -39,6 +39,7 @@ function describeServer(model: Model, machine: Machine): object {
     id,
     name: machine.name,
     status: isRebuilding ? "REBUILD" : STATUSES[machine.status],
+    created: new Date(machine.createdAt).toISOString().replace(/\.\d+/, ""),
     key_name: wasReinstalled ? "demo" : null,
     locked: false,
     tags: Object.entries(tags).map(([key, value]) => `${key}=${value}`),

@@ -21,7 +21,9 @@ const EAGER_SECONDS = 15;
 function dueForAsking(run: Run): Target[] {
   const { ledger, clock } = run;
   const inFlight = ledger.pending("joining", "configuring", "held");
-  const earliest = Math.min(...inFlight.map(({ attachedAt = clock.now() }) => attachedAt));
+  const earliest = Math.min(
+    ...inFlight.map(({ attachedAt, timeline }) => attachedAt ?? timeline[0]?.at ?? clock.now()),
+  );
   const isUnpaired = ({ nodeId, attachedAt }: Target): boolean =>
     nodeId === undefined && run.isDue("sweep", patience(run, attachedAt, PAIRING_SECONDS, SWEEP_SECONDS), attachedAt);
   if (run.isDue("sweep", SWEEP_SECONDS, earliest) || inFlight.some(isUnpaired)) {

@@ -1,6 +1,6 @@
 import { inParallel } from "../../../lib/core/batches.ts";
 import type { Failure } from "../../../lib/core/errors.ts";
-import { operationKey, operations } from "../../../lib/core/records/operation.ts";
+import { type Mandate, operationKey, operations } from "../../../lib/core/records/operation.ts";
 import type { Target } from "../../../lib/core/records/target.ts";
 import type { Request } from "../../../lib/core/requests/request.ts";
 import { hasEnded, type Phase } from "../../../lib/core/views/operation.ts";
@@ -20,7 +20,7 @@ export async function completeDelegation(run: Run): Promise<void> {
   const { delegation } = run.work;
   if (!delegation) return;
   await markDelegated(run.operation, run.ledger);
-  await acceptChild(run.deps, run.operation, delegation.role, delegation.request);
+  await acceptChild(run.deps, run.operation, delegation.role, delegation.request, delegation.mandate);
   await run.update({ delegation: undefined });
 }
 
@@ -28,10 +28,16 @@ export async function completeDelegation(run: Run): Promise<void> {
  * Hands these targets to a child operation, and moves them to `phase`. The decision is recorded first, in one
  * write, so that no crash can leave a child that its parent does not know of.
  */
-export async function delegate(run: Run, phase: Phase, targets: Target[], request: Request): Promise<void> {
+export async function delegate(
+  run: Run,
+  phase: Phase,
+  targets: Target[],
+  request: Request,
+  mandate?: Mandate,
+): Promise<void> {
   if (targets.length === 0 || run.work.delegation) return;
   await run.update({
-    delegation: { role: `${phase}-${run.work.turn}`, phase, targetIds: targets.map(({ id }) => id), request },
+    delegation: { role: `${phase}-${run.work.turn}`, phase, targetIds: targets.map(({ id }) => id), request, mandate },
   });
   await completeDelegation(run);
 }

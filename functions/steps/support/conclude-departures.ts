@@ -14,6 +14,12 @@ const MACHINE_MISSING = {
   message: "The cloud no longer shows this machine. Muster did not delete it; look in the account's audit log.",
 };
 
+export const STILL_BILLED = {
+  code: "not-released",
+  message:
+    "The machine has left its pool, but the cloud kept it and still bills it. It may have deletion protection. Delete it yourself.",
+};
+
 /** A join that the cloud dropped by itself may have left its pool's size raised. */
 function wasDropped({ attachedAt, detachedAt, poolShortfall }: Target): boolean {
   return attachedAt !== undefined && detachedAt === undefined && !poolShortfall;
@@ -33,9 +39,13 @@ async function conclude(
   bought: Member[],
 ): Promise<Target> {
   const { ledger, clock } = run;
-  if (!machine) return ledger.strand(target, MACHINE_MISSING, undefined);
+  if (!machine && !target.isBought) return ledger.strand(target, MACHINE_MISSING, undefined);
   const { missingSince = clock.now() } = target;
-  if (!machine.isRunning && clock.secondsSince(missingSince) < BOOT_SECONDS) {
+  if (machine && target.isBought) {
+    if (clock.secondsSince(missingSince) >= BOOT_SECONDS) return ledger.strand(target, STILL_BILLED, undefined);
+    return ledger.note(target, { missingSince, waitingOn: "the cloud to destroy the machine" });
+  }
+  if (machine && !machine.isRunning && clock.secondsSince(missingSince) < BOOT_SECONDS) {
     return ledger.note(target, { missingSince, waitingOn: `the machine, which is ${machine.cloudState}, to start` });
   }
   if (pool && shortfallOf(pool) > (target.poolShortfall ?? 0)) {

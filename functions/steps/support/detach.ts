@@ -1,7 +1,9 @@
 import { inParallel } from "../../../lib/core/batches.ts";
 import { Denied, Rejected } from "../../../lib/core/errors.ts";
+import type { ReleaseOrder } from "../../../lib/core/ports/scaling.ts";
 import type { Target, TargetRecord } from "../../../lib/core/records/target.ts";
 import { loginFor } from "../../../lib/operations/preconditions.ts";
+import { reasonsToSpare } from "../../../lib/operations/scale/origin.ts";
 import { isTakenOver, membersOf } from "./members.ts";
 import { startRestoring } from "./restore.ts";
 import type { Run } from "./run.ts";
@@ -22,6 +24,26 @@ export function readyToDetach(run: Run): Target[] {
   return maySend(run) ? run.ledger.pending("leaving").filter((target) => target.canDetach && isWanted(target)) : [];
 }
 
+/** Destroys the machines of a batch. Whose each one is, is the last thing to be read before the call. */
+async function release(run: Run, batch: Target[], order: ReleaseOrder): Promise<void> {
+  const { scaling } = run.cloud;
+  const spare = async (): Promise<boolean> => {
+    const reasons = await reasonsToSpare(run.deps, run.cluster, order.members);
+    await inParallel(batch, async (target) => {
+      const reason = reasons.get(target.id);
+      if (reason) await startRestoring(run, target, reason);
+    });
+    return reasons.size > 0;
+  };
+  if (scaling.prepareRelease) {
+    if (await spare()) return;
+    run.requireFresh();
+    await scaling.prepareRelease(order);
+  }
+  if (await spare()) return;
+  await sendOnce(run, { action: "detach", poolId: order.pool.id, batch }, () => scaling.release(order));
+}
+
 async function detachBatch(run: Run, candidates: Target[], poolId: string): Promise<void> {
   const { cloud, cluster, ledger, operation } = run;
   const pool = (await cloud.listPools(cluster.id)).find(({ id }) => id === poolId);
@@ -37,6 +59,7 @@ async function detachBatch(run: Run, candidates: Target[], poolId: string): Prom
 
   const members = batch.flatMap(({ id }) => listed.get(id) ?? []);
   try {
+    if (operation.mandate === "release") return await release(run, batch, { cluster, pool, members });
     const login = await loginFor(
       run.deps,
       cluster,
@@ -55,7 +78,7 @@ async function detachBatch(run: Run, candidates: Target[], poolId: string): Prom
   }
 }
 
-/** Detaches one batch of those that are ready, all of one pool, and keeps the machines. */
+/** Detaches one batch of those that are ready, all of one pool. It keeps the machines, unless it is to release them. */
 export async function detachNext(run: Run): Promise<void> {
   const ready = readyToDetach(run);
   const poolId = ready[0]?.poolId;

@@ -18,6 +18,11 @@ export function maySend({ work, clock }: Run): boolean {
   return work.intent === undefined && clock.hasPassed(work.notBefore ?? 0);
 }
 
+export function sendingWindow({ clock, cloud }: Run): Pick<Intent, "sendBy" | "settleBy"> {
+  const settleBy = clock.in(cloud.traits.settleSeconds) + SEND_WITHIN_MS + IN_FLIGHT_MS;
+  return { sendBy: clock.now() + SEND_WITHIN_MS, settleBy };
+}
+
 /** Leaves out targets whose call is in doubt: nothing may be decided about them yet. */
 export function beyondDoubt({ work }: Run, targets: Target[]): Target[] {
   const inDoubt = new Set(work.intent?.instanceIds);
@@ -58,8 +63,7 @@ export async function sendOnce(
   call: () => Promise<Receipt>,
 ): Promise<void> {
   const { clock } = run;
-  const sendBy = clock.now() + SEND_WITHIN_MS;
-  const settleBy = clock.in(run.cloud.traits.settleSeconds) + SEND_WITHIN_MS + IN_FLIGHT_MS;
+  const { sendBy, settleBy } = sendingWindow(run);
   const intent = { action, poolId, instanceIds: batch.map(({ id }) => id), sendBy, settleBy };
   const wasCancelled = run.operation.cancelRequested;
   await run.update({ intent }, (current: Operation) => {

@@ -6,6 +6,7 @@ import type { KubernetesVersionView, ServiceCidrView } from "../views/look-ups.t
 import type { CloudTraits } from "./cloud-traits.ts";
 import type { CloudCluster, Machine, Member, Pool } from "./inventory.ts";
 import type { KubeNode } from "./kubernetes.ts";
+import type { Scaling } from "./scaling.ts";
 
 export interface Login {
   keyPair?: string;
@@ -71,6 +72,7 @@ export interface NodeClue {
  */
 export interface Cloud {
   readonly traits: CloudTraits;
+  readonly scaling: Scaling;
 
   getCluster(clusterId: string): Promise<CloudCluster | undefined>;
   /** All that the account has in its region. */

@@ -50,6 +50,8 @@ export interface Machine {
   instanceType?: string;
   billing: Billing;
   tags: Record<string, string>;
+  /** ISO 8601. Given on the clouds that cannot say which members a pool bought. */
+  createdAt?: string;
   /** Changes when the cloud starts to reinstall the machine. */
   fingerprint: string;
   /** What only this cloud's adapter reads. Never a secret. */
@@ -82,7 +84,7 @@ export interface Member {
   detachFailed: boolean;
   /** The client token of the call that attached it, where the cloud keeps one. */
   token?: string;
-  /** True only where the cloud says that the pool bought the machine itself. */
+  /** Whether the pool bought the machine itself. Absent where the cloud cannot tell. */
   isBought?: boolean;
   zoneId?: string;
   roles?: string[];

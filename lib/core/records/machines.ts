@@ -18,6 +18,16 @@ export const handovers: Collection<z.infer<typeof Handover>> = {
   key: ({ machine }) => ({ partition: machine, sort: "-" }),
 };
 
+/** A machine that Muster saw a pool buy, as the node `nodeId`. These records never expire either. */
+const Purchase = Handover.extend({ nodeId: z.string() });
+
+export const purchases: Collection<z.infer<typeof Purchase>> = {
+  name: "purchase",
+  format: 1,
+  schema: Purchase,
+  key: ({ machine }) => ({ partition: machine, sort: "-" }),
+};
+
 const pair = { key: z.string(), value: z.string() };
 
 /** What Muster last made of a member node, against which drift is measured. */

@@ -10,6 +10,7 @@ import { Approval } from "./approval.ts";
 import { GroupResize } from "./group-resize.ts";
 import { PoolLock } from "./locks.ts";
 import { PoolSnapshot } from "./pool-snapshot.ts";
+import { Resize } from "./resize.ts";
 
 /** A call that is about to be sent, or went unanswered. An operation has at most one. */
 const Intent = z.object({
@@ -23,6 +24,13 @@ const Intent = z.object({
 });
 export type Intent = z.infer<typeof Intent>;
 
+/**
+ * What only a parent can ask of a child. `adopt`: a join of members that their pool has just bought. `release`: a
+ * removal that destroys the machines, if their pool bought them.
+ */
+const Mandate = z.enum(["adopt", "release"]);
+export type Mandate = z.infer<typeof Mandate>;
+
 /** What the steps know of the operation as a whole. Only they write it. */
 const Work = z.object({
   /** Rises with each write, so that of two handlers that read the same state only one can act on it. */
@@ -34,7 +42,16 @@ const Work = z.object({
   intent: Intent.optional(),
   groupResize: GroupResize.optional(),
   /** A child operation that is about to be accepted, and the targets that it will work on. */
-  delegation: z.object({ role: z.string(), phase: Phase, targetIds: z.array(z.string()), request: Request }).optional(),
+  delegation: z
+    .object({
+      role: z.string(),
+      phase: Phase,
+      targetIds: z.array(z.string()),
+      request: Request,
+      mandate: Mandate.optional(),
+    })
+    .optional(),
+  resize: Resize.optional(),
   /** Lowered to find the one machine for which the cloud turns a whole batch down. */
   batchLimit: z.int().optional(),
   /** No write goes to the cloud before this. */
@@ -74,6 +91,7 @@ const OperationRecord = z.object({
   clusters: z.array(z.object({ name: z.string(), id: z.string() })),
   /** The operations that this one does part of the work of, outermost first. */
   ancestors: z.array(z.string()),
+  mandate: Mandate.optional(),
   retryOf: z.string().optional(),
   approval: Approval.optional(),
   status: Status,

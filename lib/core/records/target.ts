@@ -43,6 +43,8 @@ const TargetRecord = z.object({
 
   /** How a node that this operation attaches is kept from pods. Absent for one that was a member already. */
   hold: z.enum(["cloud", "early"]).optional(),
+  /** Its pool bought it, so it leaves by being released. That is checked again before it is. */
+  isBought: z.boolean().optional(),
   /** What the Node had before this operation changed it. */
   before: NodeSnapshot.optional(),
   /** Where a moved machine came from, and what its Node had there. */

@@ -13,7 +13,7 @@ import {
 import { checkStorage, joinSettings } from "./join.ts";
 import { clusterId, drain, MAX_TARGETS, planDigest } from "./shared.ts";
 
-export const MAX_POOL_SIZE = 10_000;
+export const MAX_POOL_SIZE = 5000;
 
 export const poolSize = wholeNumber(0, MAX_POOL_SIZE);
 

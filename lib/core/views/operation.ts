@@ -53,6 +53,10 @@ export const Phase = z.enum([
   "between-pools",
   /** A child operation is joining it to the pool that it came from. */
   "returning",
+  /** The cloud has just bought it, and its join is about to begin. */
+  "bought",
+  /** Bought in vain, and to be released as soon as the cloud allows. */
+  "unwanted",
   // A stack's resources.
   "creating",
   "updating",
@@ -90,6 +94,8 @@ export const TargetView = z
   .meta({ id: "Target" });
 export type TargetView = z.infer<typeof TargetView>;
 
+export const SizeChange = z.object({ from: z.int(), to: z.int() }).meta({ id: "SizeChange" });
+
 export const ApprovalView = z
   .object({
     nodeCount: z.int().optional().describe("How many nodes the request came to when it was made."),
@@ -115,6 +121,7 @@ export const OperationSummary = z
     retryOf: z.string().optional(),
     parentId: z.string().optional(),
     approval: ApprovalView.optional().describe("If it takes, or took, a second person."),
+    size: SizeChange.optional().describe("Of a scale, once it is fixed."),
     cancelRequested: z.boolean().optional(),
     waitingOn: z.string().optional().describe("What holds up the whole operation, such as an outage."),
     error: Failure.optional().describe("Why the request as a whole was refused or given up."),

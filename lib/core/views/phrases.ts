@@ -63,7 +63,9 @@ export function damageOf({ targets }: Plan): string {
   };
   const isCertain = (erases: Erasure[]): boolean => erases.some(({ when }) => when !== "undo");
   const pods = touched.reduce((sum, { evicts }) => sum + (evicts?.length ?? 0), 0);
+  const released = touched.filter(({ releases }) => releases).length;
   return listed([
+    ...(released > 0 ? [`destroys ${counted(released, "machine")} that the pool bought`] : []),
     ...erasing("erases", isCertain),
     ...erasing("may erase", (erases) => erases.length > 0 && !isCertain(erases)),
     ...(pods > 0 ? [`evicts ${counted(pods, "pod")}`] : []),

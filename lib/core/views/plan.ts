@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Failure } from "../errors.ts";
 import { KINDS } from "../requests/request.ts";
+import { SizeChange } from "./operation.ts";
 
 export const Erasure = z
   .object({
@@ -20,6 +21,7 @@ export const PlannedTarget = z
     description: z.string().describe("What would be done, or why it is refused."),
     error: Failure.optional(),
     erases: z.array(Erasure),
+    releases: z.boolean().optional().describe("The machine is destroyed. Only one that its pool bought ever is."),
     renames: z.boolean().optional(),
     hold: z.enum(["cloud", "early"]).optional(),
     evicts: z.array(z.string()).optional().describe("Pods, as namespace/name."),
@@ -37,6 +39,7 @@ export const Plan = z
     cluster: z.string().optional(),
     stack: z.string().optional().describe("If any of its resources is refused, nothing is done."),
     pool: z.object({ id: z.string().optional(), name: z.string() }).optional(),
+    size: SizeChange.optional().describe("Of a scale."),
     targets: z.array(PlannedTarget),
     unnamedCount: z
       .int()

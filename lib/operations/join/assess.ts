@@ -76,6 +76,16 @@ async function assessMember(
   return { plan, start: { phase: "joining", poolId, nodeId, nodeName, privateIp } };
 }
 
+/** A machine that its pool has just bought is held like one that was attached, but needs no attach and gets no undo. */
+function assessPurchase(id: string, member: Member | undefined, machine: Machine): AssessedTarget {
+  if (!member) return refusedTarget(id, { code: "node-failed", message: "The cloud has dropped it from the pool." });
+  const { poolId, nodeId, nodeName, privateIp = machine.privateIp } = member;
+  return {
+    plan: { id, action: "configure", description: "Label and taint it once it is Running.", erases: [], warnings: [] },
+    start: { phase: "joining", hold: "early", poolId, nodeId, nodeName, privateIp },
+  };
+}
+
 function warningsFor(destination: Destination, targets: AssessedTarget[]): string[] {
   const { cloud, pool, warnings } = destination;
   if (!targets.some(({ plan }) => plan.action === "attach")) return [];
@@ -88,6 +98,7 @@ export async function assessJoin(
   deps: Dependencies,
   destination: Destination,
   instanceIds: string[],
+  isAdopting = false,
 ): Promise<Assessment> {
   const { cloud, cluster, cloudCluster, pool, settings } = destination;
   const kubernetes = deps.kubernetes(cluster);
@@ -102,6 +113,7 @@ export async function assessJoin(
     const machine = machines.get(id);
     const member = members.get(id);
     if (!machine) return refusedTarget(id, MACHINE_NOT_FOUND);
+    if (isAdopting) return assessPurchase(id, member && isInPool(member) ? member : undefined, machine);
     if (!member || !isInPool(member)) return assessNewcomer(destination, machine, member);
     return assessMember(destination, kubernetes, { machine, member, node: nodes.get(id) });
   });

@@ -19,7 +19,7 @@ export const joinRules: KindRules<JoinRequest> = {
       cluster,
       instanceIds: request.instanceIds,
       pools: pool ? [{ clusterId: cluster.id, poolId: pool.id, mode: "shared" }] : [],
-      assess: () => assessJoin(deps, destination, request.instanceIds),
+      assess: () => assessJoin(deps, destination, request.instanceIds, context?.mandate === "adopt"),
     };
   },
 };

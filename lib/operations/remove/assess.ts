@@ -6,7 +6,8 @@ import type { Right } from "../../core/ports/kubernetes.ts";
 import type { Drain } from "../../core/requests/shared.ts";
 import type { Erasure, PlannedTarget } from "../../core/views/plan.ts";
 import { type AssessedTarget, refusedTarget } from "../kind-rules.ts";
-import { type ChosenMembers, identityOf, type MemberState } from "../nodes/choose-members.ts";
+import { identityOf, type MemberState } from "../nodes/choose-members.ts";
+import type { NodeSource } from "../nodes/find-nodes.ts";
 import { shortfallOf } from "../preconditions.ts";
 import { canSurvive, checkPods, LAST_NODE, podsToEvict } from "./drain-rules.ts";
 
@@ -36,7 +37,7 @@ function checkMember({ member, node }: MemberState, { force }: Drain): Failure |
 }
 
 async function assessMember(
-  { cloud, kubernetes }: ChosenMembers,
+  { cloud, kubernetes }: NodeSource,
   state: MemberState,
   drain: Drain,
 ): Promise<AssessedTarget> {
@@ -59,7 +60,7 @@ async function assessMember(
 
 /** What draining and detaching each of these members would do, by instance id. */
 export async function assessRemovals(
-  chosen: ChosenMembers,
+  chosen: NodeSource,
   states: MemberState[],
   drain: Drain,
 ): Promise<Map<string, AssessedTarget>> {

@@ -5,6 +5,7 @@ import { managedNodes } from "../../core/records/machines.ts";
 import type { RemoveRequest } from "../../core/requests/remove.ts";
 import { type AssessedTarget, type KindRules, refusedTarget } from "../kind-rules.ts";
 import { chooseMembers, memberRules, notAMember } from "../nodes/choose-members.ts";
+import { asReleases } from "../scale/release.ts";
 import { assessRemovals, drainRights, drainWarnings } from "./assess.ts";
 
 const FORGET_WITHIN_SECONDS = 900;
@@ -25,14 +26,16 @@ export const removeRules: KindRules<RemoveRequest> = {
   workflow: "remove",
   forAdmins: ({ drain }) => (drain.force ? "Forcing a drain" : undefined),
 
-  async select(deps, request) {
+  async select(deps, request, context) {
     const chosen = await chooseMembers(deps, request, drainRights(request.drain));
     return {
       ...chosen,
       async assess() {
         const states = await chosen.look();
         const members = chosen.instanceIds.flatMap((id) => states.get(id) ?? []);
-        const removals = await assessRemovals(chosen, members, request.drain);
+        const detaches = await assessRemovals(chosen, members, request.drain);
+        const isRelease = context?.mandate === "release";
+        const removals = isRelease ? await asReleases(deps, chosen.cluster, members, detaches) : detaches;
         const targets = await inParallel(
           chosen.instanceIds,
           async (id) => removals.get(id) ?? assessNonMember(deps, chosen.cluster, id),

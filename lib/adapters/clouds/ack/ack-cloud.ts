@@ -1,11 +1,9 @@
-import { z } from "zod";
 import type { Cluster } from "../../../core/config/clusters.ts";
 import type { AttachOrder, Cloud, CloudTask, DetachOrder, NodeClue, Receipt } from "../../../core/ports/cloud.ts";
 import type { CloudCluster, Machine, Member, Pool } from "../../../core/ports/inventory.ts";
 import type { KubeNode } from "../../../core/ports/kubernetes.ts";
 import type { ServiceCidrFilters, VersionFilters } from "../../../core/resources/look-up-filters.ts";
 import type { KubernetesVersionView, ServiceCidrView } from "../../../core/views/look-ups.ts";
-import { looseText } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { checkMachine, checkPool } from "./checks.ts";
 import { AlibabaClient } from "./client.ts";
@@ -14,21 +12,23 @@ import { findMachines, getMachines } from "./machines.ts";
 import { findMemberships, listMembers } from "./members.ts";
 import { getPool, listPools, poolPath } from "./pools.ts";
 import { suggestServiceCidr } from "./ranges.ts";
-import { getTask, hasRunningTask } from "./tasks.ts";
+import { removeNodes } from "./removal.ts";
+import { AckScaling } from "./scaling.ts";
+import { getTask, hasRunningTask, TaskReceipt } from "./tasks.ts";
 import { ACK_TRAITS } from "./traits.ts";
 import { matchingVersions } from "./versions.ts";
-
-const TaskReceipt = z.object({ task_id: looseText }).transform(({ task_id }): Receipt => ({ taskId: task_id }));
 
 /** Alibaba Cloud's Container Service for Kubernetes, and the ECS machines under it. */
 export class AckCloud implements Cloud {
   readonly traits = ACK_TRAITS;
   readonly checkPool = checkPool;
   readonly checkMachine = checkMachine;
+  readonly scaling: AckScaling;
   private readonly client: AlibabaClient;
 
   constructor(private readonly context: CloudContext) {
     this.client = new AlibabaClient(context);
+    this.scaling = new AckScaling(this.client);
   }
 
   getCluster(clusterId: string): Promise<CloudCluster | undefined> {
@@ -89,24 +89,8 @@ export class AckCloud implements Cloud {
     );
   }
 
-  async detach({ cluster, pool, members }: DetachOrder): Promise<Receipt> {
-    // ACK does not say what it makes of an empty list.
-    if (members.length === 0) return {};
-    return this.client.rest(
-      {
-        action: "RemoveNodePoolNodes",
-        method: "DELETE",
-        path: [...poolPath(cluster.id, pool.id), "nodes"],
-        query: {
-          instance_ids: JSON.stringify(members.map(({ instanceId }) => instanceId)),
-          // Neither has a documented default, and releasing a node destroys the machine.
-          release_node: false,
-          drain_node: false,
-          concurrency: true,
-        },
-      },
-      TaskReceipt,
-    );
+  detach(order: DetachOrder): Promise<Receipt> {
+    return removeNodes(this.client, order, "keep");
   }
 
   getTask(_clusterId: string, taskId: string): Promise<CloudTask | undefined> {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { CloudTask } from "../../../core/ports/cloud.ts";
+import type { CloudTask, Receipt } from "../../../core/ports/cloud.ts";
 import { looseList, looseText } from "../../read-reply.ts";
 import type { AlibabaClient } from "./client.ts";
 import { unlessMissing } from "./failures.ts";
@@ -12,6 +12,8 @@ const ENDINGS = new Map<string, CloudTask["state"]>([
   ["failed", "failed"],
   ["canceled", "failed"],
 ]);
+
+export const TaskReceipt = z.object({ task_id: looseText }).transform(({ task_id }): Receipt => ({ taskId: task_id }));
 
 const TaskReply = z.object({
   state: z.string(),

@@ -8,9 +8,10 @@ import { HuaweiClient } from "./client.ts";
 import { findCluster, listClusters } from "./clusters.ts";
 import { findJob } from "./jobs.ts";
 import { CERTIFICATE_DAYS, createKubeconfig } from "./kubeconfig.ts";
-import { acceptServers, lockAgainstScaleIn, removeNodes } from "./membership.ts";
+import { acceptServers, removeNodes, setScaleInLock } from "./membership.ts";
 import { listNodes } from "./nodes.ts";
 import { DEFAULT_POOL, poolIdOf, readPools, toPool } from "./pools.ts";
+import { CceScaling } from "./scaling.ts";
 import { getServers, listServers } from "./servers.ts";
 import { CCE_TRAITS } from "./traits.ts";
 
@@ -21,10 +22,12 @@ export class CceCloud implements Cloud {
   readonly traits = CCE_TRAITS;
   readonly checkPool = checkPool;
   readonly checkMachine = checkMachine;
+  readonly scaling: CceScaling;
   private readonly client: HuaweiClient;
 
   constructor(private readonly context: CloudContext) {
     this.client = new HuaweiClient(context);
+    this.scaling = new CceScaling(this.client);
   }
 
   getCluster(clusterId: string): Promise<CloudCluster | undefined> {
@@ -83,7 +86,7 @@ export class CceCloud implements Cloud {
   /** The default pool cannot be scaled, so its nodes need no lock. */
   protect(cluster: Cluster, members: Member[]): Promise<void> {
     const nodeIds = members.filter(({ poolId }) => poolId !== DEFAULT_POOL).map(({ nodeId }) => nodeId);
-    return lockAgainstScaleIn(this.client, cluster.id, nodeIds);
+    return setScaleInLock(this.client, cluster.id, nodeIds, "lock");
   }
 
   getTask(clusterId: string, taskId: string): Promise<CloudTask | undefined> {

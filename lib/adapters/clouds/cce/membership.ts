@@ -54,12 +54,17 @@ export async function removeNodes(client: HuaweiClient, order: DetachOrder): Pro
 }
 
 /** A scale-in deletes an accepted server like one that the pool bought, unless its node is locked. */
-export async function lockAgainstScaleIn(client: HuaweiClient, clusterId: string, nodeIds: string[]): Promise<void> {
+export async function setScaleInLock(
+  client: HuaweiClient,
+  clusterId: string,
+  nodeIds: string[],
+  verb: "lock" | "unlock",
+): Promise<void> {
   for (const nodeList of inBatches(nodeIds, BATCH)) {
     await client.write({
-      name: "LockNodepoolNodeScaleDown",
+      name: verb === "lock" ? "LockNodepoolNodeScaleDown" : "UnlockNodepoolNodeScaleDown",
       method: "POST",
-      path: ["clusters", clusterId, "nodes", "locknodescaledown"],
+      path: ["clusters", clusterId, "nodes", `${verb}nodescaledown`],
       body: { kind: "List", apiVersion: "v3", nodeList },
       priority: "routine",
       isRepeatable: true,

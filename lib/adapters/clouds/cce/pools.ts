@@ -26,18 +26,30 @@ const Template = z.object({
   taints: looseList(z.object({ key: z.string(), value: looseText, effect: Effect })),
 });
 
+/** Its other fields are kept, since an update has to send them back. */
+const Autoscaling = z.looseObject({ enable: z.boolean().nullish(), minNodeCount: count, maxNodeCount: count });
+
+const Status = z.object({
+  phase: looseText,
+  currentNode: count,
+  creatingNode: count,
+  deletingNode: count,
+  conditions: looseList(z.object({ type: looseText, status: looseText, reason: looseText, message: looseText })),
+  scaleGroupStatuses: looseList(z.object({ scaleDownDisabledNodeCount: count })),
+});
+
 const PoolReply = z.object({
   metadata: z.object({ name: z.string(), uid: looseText }),
   spec: z
     .object({
       initialNodeCount: count,
-      autoscaling: z.object({ enable: z.boolean().nullish(), minNodeCount: count, maxNodeCount: count }).nullish(),
+      autoscaling: Autoscaling.nullish(),
       labelPolicyOnExistingNodes: looseText,
       taintPolicyOnExistingNodes: looseText,
       nodeTemplate: Template.prefault({ dataVolumes: [], taints: [] }),
     })
     .prefault({}),
-  status: z.object({ phase: looseText, currentNode: count, creatingNode: count, deletingNode: count }).prefault({}),
+  status: Status.prefault({ conditions: [], scaleGroupStatuses: [] }),
 });
 export type PoolReply = z.infer<typeof PoolReply>;
 

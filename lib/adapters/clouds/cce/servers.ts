@@ -24,6 +24,7 @@ const Server = z.object({
   id: z.string(),
   name: looseText,
   status: looseText,
+  created: looseText,
   key_name: looseText,
   tags: looseList(z.string()),
   image: z.object({ id: looseText }).optional().catch(undefined),
@@ -70,6 +71,7 @@ function toMachine(server: Server): Machine {
     instanceType: flavor?.id,
     billing: BILLING[metadata?.charging_mode ?? "0"] ?? "pay-as-you-go",
     tags,
+    createdAt: server.created,
     fingerprint: digest([...marks, server.key_name, disks, tags[NODE_TAG]]).slice(0, 16),
     details: {
       vcpus: flavor?.vcpus ?? "",

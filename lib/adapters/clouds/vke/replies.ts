@@ -136,6 +136,7 @@ export const InstanceItem = z.object({
   InstanceChargeType: looseText,
   SpotStrategy: looseText,
   ImageId: looseText,
+  CreatedAt: looseText,
   UpdatedAt: looseText,
   Tags: looseList(KeyValue),
   NetworkInterfaces: looseList(z.object({ Type: looseText, PrimaryIpAddress: looseText })),
@@ -160,6 +161,7 @@ export function toMachine(item: InstanceItem): Machine {
     instanceType: item.InstanceTypeId,
     billing: billingOf(item),
     tags: Object.fromEntries(item.Tags.map(({ Key, Value = "" }) => [Key, Value])),
+    createdAt: item.CreatedAt,
     fingerprint: [item.Status, item.ImageId, item.UpdatedAt].join("|"),
     details: { project: item.ProjectName ?? "", networkInterfaces: String(interfaces.length) },
   };

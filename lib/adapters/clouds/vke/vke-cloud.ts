@@ -12,6 +12,7 @@ import { Kubeconfigs } from "./kubeconfigs.ts";
 import { createDefaultNodePool, createNodes, deleteNodes } from "./orders.ts";
 import { describeInstances, listVke, PAGE_SIZE } from "./paging.ts";
 import { ClusterItem, InstanceItem, NodeItem, PoolItem, toCluster, toMachine, toMember, toPool } from "./replies.ts";
+import { VkeScaling } from "./scaling.ts";
 import { SignedClient } from "./signed-client.ts";
 import { VKE_TRAITS } from "./traits.ts";
 
@@ -29,11 +30,13 @@ export class VkeCloud implements Cloud {
   readonly traits = VKE_TRAITS;
   readonly checkPool = checkPool;
   readonly checkMachine = checkMachine;
+  readonly scaling: VkeScaling;
   private readonly client: SignedClient;
   private readonly kubeconfigs: Kubeconfigs;
 
   constructor(context: CloudContext) {
     this.client = new SignedClient(context);
+    this.scaling = new VkeScaling(this.client);
     this.kubeconfigs = new Kubeconfigs(this.client, context.clock);
   }
 

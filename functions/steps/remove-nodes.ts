@@ -1,0 +1,13 @@
+import { leavingRequest } from "../../lib/operations/scale/child-requests.ts";
+import { toRemove } from "./scale/stages.ts";
+import { delegate } from "./support/children.ts";
+import type { Run, StepResult } from "./support/run.ts";
+
+/** Starts the removal of the nodes whose turn has come. It releases those that the pool bought, and keeps any other. */
+export async function removeNodes(run: Run): Promise<StepResult> {
+  const targets = toRemove(run);
+  const ids = targets.map(({ id }) => id);
+  const mandate = targets.every(({ isBought }) => isBought) ? "release" : undefined;
+  await delegate(run, "removing", targets, leavingRequest(run.request("scale"), ids), mandate);
+  return {};
+}

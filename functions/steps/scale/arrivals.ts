@@ -1,0 +1,76 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Machine, Member } from "../../../lib/core/ports/inventory.ts";
+import { machineKey, purchases } from "../../../lib/core/records/machines.ts";
+import type { Order } from "../../../lib/core/records/resize.ts";
+import { type Census, takeCensus } from "../../../lib/operations/scale/census.ts";
+import { wasHandedOver } from "../../../lib/operations/scale/origin.ts";
+import type { Run } from "../support/run.ts";
+import { POOL_GONE, UNBLOCKED } from "./orders.ts";
+import { type Course, changeCourse } from "./stages.ts";
+
+/** How far Muster's clock may be ahead of the cloud's. Real time, at any speed. */
+const CLOCK_SKEW_MS = 30_000;
+
+const IN_DOUBT = "The pool's size was changed from outside as this node came, so Muster will never release it.";
+
+/** A machine that somebody attaches meanwhile is older than the order. */
+async function cameOfOrder(run: Run, order: Order, member: Member, machine: Machine | undefined): Promise<boolean> {
+  const isNew = member.isBought ?? Date.parse(machine?.createdAt ?? "") >= order.at - CLOCK_SKEW_MS;
+  return machine !== undefined && isNew && !(await wasHandedOver(run.deps, run.cluster, member.instanceId));
+}
+
+/** Any attach raises the desired size, so while that is as Muster left it, no new member is anybody else's. */
+function isUndisturbed({ ledger }: Run, order: Order, { pool }: Census): boolean {
+  const released = ledger.all().filter(({ isBought, outcome }) => isBought && outcome === "rolled-back");
+  return pool.desiredSize === order.size - released.length;
+}
+
+/** Makes a target of each machine that the order has brought, and records for good that the pool bought it. */
+export async function collectArrivals(run: Run, order: Order, census: Census): Promise<void> {
+  const { deps, cluster, ledger, clock, operation } = run;
+  const before = new Set(order.before);
+  const known = new Set(ledger.all().map(({ id }) => id));
+  const unknown = census.members.filter(({ nodeId, instanceId }) => !before.has(nodeId) && !known.has(instanceId));
+  if (unknown.length === 0) return;
+  const found = await run.cloud.getMachines(unknown.map(({ instanceId }) => instanceId));
+  const machines = new Map(found.map((machine) => [machine.id, machine]));
+  const isCertain = isUndisturbed(run, order, census);
+
+  await inParallel(unknown, async (member) => {
+    const { instanceId: id, poolId, nodeId, nodeName, privateIp } = member;
+    if (!(await cameOfOrder(run, order, member, machines.get(id)))) return;
+    const purchase = { machine: machineKey(deps.config, cluster, id), nodeId, operationId: operation.id };
+    if (isCertain) await deps.store.create(purchases, { ...purchase, at: clock.now() });
+    const warnings = isCertain || member.isBought || census.pool.autoscaling ? undefined : [IN_DOUBT];
+    await ledger.open([id], { phase: "bought", isBought: true, poolId, nodeId, nodeName, privateIp, warnings });
+  });
+}
+
+/** Why no more machines are to be expected, if none are. */
+function obstacleTo(run: Run, order: Order, { isAtRest, shortage }: Census): string | undefined {
+  const { timeoutMinutes } = run.request("scale");
+  const says = shortage && `The cloud says: ${shortage}`;
+  if (says && isAtRest && run.clock.hasPassed(order.settleBy)) return says;
+  if (run.clock.secondsSince(order.at) < timeoutMinutes * 60) return undefined;
+  return says ?? `The cloud did not supply the rest within ${timeoutMinutes} minutes.`;
+}
+
+/** Follows an open order until all its machines have shown up, or no more will. */
+export async function watchOrder(run: Run, { pool, order }: Course): Promise<void> {
+  if (!order) return;
+  const census = await takeCensus(run.cloud, run.cluster, pool.id, order.taskId);
+  if (!census) return changeCourse(run, { stage: "settling", obstacle: POOL_GONE }, UNBLOCKED);
+  const { autoscaling, desiredSize = 0 } = census.pool;
+  const isInEffect = autoscaling ? autoscaling.min === order.size : desiredSize >= order.size;
+  if (!order.isAnswered && !isInEffect) {
+    if (run.clock.hasPassed(order.settleBy)) await changeCourse(run, { stage: "machines", order: undefined });
+    return;
+  }
+  if (!order.isAnswered) await changeCourse(run, { order: { ...order, isAnswered: true } }, UNBLOCKED);
+  if (order.count > 0) await collectArrivals(run, order, census);
+
+  const arrived = run.ledger.all().filter(({ isBought }) => isBought).length;
+  if (isInEffect && arrived >= order.count) return changeCourse(run, { stage: "settling" });
+  const obstacle = obstacleTo(run, order, census);
+  if (obstacle) await changeCourse(run, { stage: "settling", obstacle });
+}

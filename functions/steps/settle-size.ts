@@ -1,0 +1,86 @@
+import type { Failure } from "../../lib/core/errors.ts";
+import { counted } from "../../lib/core/views/phrases.ts";
+import { lastingFailure } from "../../lib/operations/failures.ts";
+import { brief } from "../../lib/operations/ledger.ts";
+import { type Census, takeCensus } from "../../lib/operations/scale/census.ts";
+import { reasonsToSpare } from "../../lib/operations/scale/origin.ts";
+import { stillBuying } from "../../lib/operations/scale/still-buying.ts";
+import { collectArrivals } from "./scale/arrivals.ts";
+import { outOfPatience, POOL_GONE, sendSize, UNBLOCKED, WAIT_FOR_REST, waitForRest } from "./scale/orders.ts";
+import { type Course, changeCourse, dueAt, isGrowing } from "./scale/stages.ts";
+import type { Run, StepResult } from "./support/run.ts";
+
+/**
+ * Lowers the desired size to `size`, which is never below the pool's members. Should the cloud buy one just then, it
+ * would pick a node to destroy, so each must be the pool's own or locked against that. Returns why not, if not.
+ */
+async function withdraw(run: Run, { pool, members }: Census, size: number): Promise<string | undefined> {
+  const { deps, cloud, cluster, operation } = run;
+  try {
+    const spared = await reasonsToSpare(deps, cluster, members);
+    const exposed = members.filter(({ instanceId }) => (spared.get(instanceId)?.code ?? "prepaid") !== "prepaid");
+    if (exposed.length > 0 && !cloud.protect)
+      return "Muster lowers no count while the pool may hold a machine of yours.";
+    await cloud.protect?.(cluster, exposed);
+    const order = { cluster, pool, size, token: `${operation.id}-withdraw` };
+    await sendSize(
+      run,
+      () => ({}),
+      () => cloud.scaling.setDesiredSize(order),
+    );
+    await run.update({ notBefore: undefined });
+    return undefined;
+  } catch (error) {
+    const failure = lastingFailure(error);
+    if (!failure) throw error;
+    return failure.message;
+  }
+}
+
+/** How the pool misses its size, if it does. A node that failed to come into service does not count. */
+function verdictOn(run: Run, { to, obstacle }: Course, { pool, members }: Census): Failure | undefined {
+  const failed = new Set(run.ledger.all().flatMap(({ id, error }) => (error ? [id] : [])));
+  const size = isGrowing(run) ? members.filter(({ instanceId }) => !failed.has(instanceId)).length : members.length;
+  const why = obstacle ?? "Its targets say why.";
+  if (pool.autoscaling && pool.autoscaling.min !== to) {
+    return { code: "minimum-not-set", message: `The pool's minimum is ${pool.autoscaling.min}, not ${to}. ${why}` };
+  }
+  const message = `The pool has ${counted(size, "node")}, not ${to}. ${why}`;
+  if (isGrowing(run)) return size < to ? { code: "shortfall", message } : undefined;
+  return size > to && !pool.autoscaling ? { code: "too-few-removable", message } : undefined;
+}
+
+async function conclude(run: Run, verdict: Failure | undefined, warnings: string[] = []): Promise<StepResult> {
+  const error = verdict && !run.operation.cancelRequested ? { ...verdict, message: brief(verdict.message) } : undefined;
+  const work = { ...UNBLOCKED, error, warnings: [...run.work.warnings, ...warnings] };
+  await changeCourse(run, { stage: "done", order: undefined }, work);
+  return { waitSeconds: 0 };
+}
+
+/** The last of a scale: takes back what the cloud did not supply, so that it buys nothing later, and reads the result. */
+export async function settleSize(run: Run): Promise<StepResult> {
+  const course = dueAt(run, "settling");
+  if (!course) return {};
+  const { order, to } = course;
+  if (run.operation.cancelRequested && !order) return conclude(run, undefined);
+  const census = await takeCensus(run.cloud, run.cluster, course.pool.id);
+  if (!census) return conclude(run, { code: "pool-not-found", message: POOL_GONE });
+  if (order && order.count > 0) await collectArrivals(run, order, census);
+  if (run.ledger.pending().length > 0) return { waitSeconds: 0 };
+
+  const { pool, size, isAtRest } = census;
+  const wanted = order ? size : Math.max(size, to);
+  const verdict = verdictOn(run, course, census);
+  if (pool.autoscaling || (pool.desiredSize ?? wanted) <= wanted) return conclude(run, verdict);
+  const obstacle = isAtRest
+    ? (outOfPatience(run) ?? (await withdraw(run, census, wanted)))
+    : await waitForRest(run, pool);
+  // The next round reads the size back.
+  if (obstacle === undefined) return WAIT_FOR_REST;
+
+  const leftover = stillBuying(pool, obstacle);
+  // A pool that was short before this scale is not this scale's leftover.
+  if (!order) return conclude(run, verdict, [leftover.message]);
+  await run.ledger.strandPool(pool.id, leftover);
+  return conclude(run, verdict);
+}

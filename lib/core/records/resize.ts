@@ -1,0 +1,30 @@
+import { z } from "zod";
+
+/** What the cloud has been, or is about to be, asked for: a desired size, or an autoscaler's minimum. */
+const Order = z.object({
+  size: z.int(),
+  /** How many machines that should bring. */
+  count: z.int(),
+  /** The node ids of the members that the pool had already. */
+  before: z.array(z.string()),
+  at: z.number(),
+  /** Until then, a pool that does not show the order proves nothing. */
+  settleBy: z.number(),
+  isAnswered: z.boolean(),
+  taskId: z.string().optional(),
+});
+export type Order = z.infer<typeof Order>;
+
+/** The course of a scale. Its sizes are fixed when the request is validated, and never worked out again. */
+export const Resize = z.object({
+  from: z.int(),
+  to: z.int(),
+  /** How many machines the plan would buy. Absent if none may be bought, even in place of one that fails. */
+  toBuy: z.int().optional(),
+  /** The chosen machines join or leave; the cloud supplies the rest; the desired size is put right. */
+  stage: z.enum(["machines", "buying", "settling", "done"]),
+  order: Order.optional(),
+  /** What keeps the pool from its size, as far as is known. */
+  obstacle: z.string().optional(),
+});
+export type Resize = z.infer<typeof Resize>;

@@ -1,0 +1,34 @@
+import type { JoinRequest } from "../../core/requests/join.ts";
+import type { RemoveRequest } from "../../core/requests/remove.ts";
+import type { ScaleRequest } from "../../core/requests/scale.ts";
+
+// A scale is joins and removals, with an order to the cloud in between.
+
+export function standbyRequest(request: ScaleRequest, nodePoolId: string, instanceIds: string[]): JoinRequest {
+  const { kind, size, by, standby, buy, drain, planDigest, ...settings } = request;
+  return { ...settings, kind: "join", nodePoolId, instanceIds };
+}
+
+/** A bought node that fails is left as it is, for the scale to release. */
+export function adoptionRequest(
+  { clusterId, kubernetesConfig, readyWhen, timeoutMinutes }: ScaleRequest,
+  pool: { id: string; cordon: boolean },
+  instanceIds: string[],
+): JoinRequest {
+  return {
+    kind: "join",
+    clusterId,
+    nodePoolId: pool.id,
+    instanceIds,
+    kubernetesConfig: { ...kubernetesConfig, cordon: kubernetesConfig.cordon ?? pool.cordon },
+    readyWhen,
+    timeoutMinutes,
+    keepInstanceName: true,
+    onFailure: "keep",
+  };
+}
+
+export function leavingRequest(request: ScaleRequest, nodes: string[]): RemoveRequest {
+  const { clusterId, drain, confirmDiskWipe, confirmDataDiskWipe } = request;
+  return { kind: "remove", clusterId, nodes, drain, confirmDiskWipe, confirmDataDiskWipe };
+}

@@ -1,0 +1,46 @@
+import type { Failure } from "../../core/errors.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { ScaleRequest } from "../../core/requests/scale.ts";
+import { lastHolder, peekLock } from "../instance-locks.ts";
+import type { Destination } from "../join/destination.ts";
+import type { AssessedTarget, Chooser } from "../kind-rules.ts";
+import { fewOf } from "../remove/drain-rules.ts";
+import type { Census } from "./census.ts";
+
+/** What choosing the machines of a scale goes by. */
+export interface Situation {
+  deps: Dependencies;
+  request: ScaleRequest;
+  destination: Destination;
+  census: Census;
+  /** Absent for a plan. */
+  chooser?: Chooser;
+}
+
+export interface Picks {
+  targets: AssessedTarget[];
+  /** Why each machine that might have been chosen was not, by instance id. */
+  passedOver: Map<string, Failure>;
+  warnings: string[];
+  waitingOn?: string;
+}
+
+/** Why another operation has the machine. An earlier attempt of this one to lock it does not count. */
+export async function heldByAnother(
+  { deps, destination, chooser }: Situation,
+  id: string,
+): Promise<Failure | undefined> {
+  const lock = await peekLock(deps, destination.cluster, id);
+  return lock && (await lastHolder(deps, destination.cluster, id)) !== chooser?.operationId ? lock : undefined;
+}
+
+/** One line for each kind of reason, however many machines there are. */
+export function describePassedOver(passedOver: Map<string, Failure>): string[] {
+  const byCode = new Map<string, { ids: string[]; message: string }>();
+  for (const [id, { code, message }] of passedOver) {
+    if (!byCode.get(code)?.ids.push(id)) byCode.set(code, { ids: [id], message });
+  }
+  return [...byCode.values()].map(
+    ({ ids, message }) => `Passed over ${fewOf(ids)}. ${ids.length > 1 ? `Of ${ids[0]}: ` : ""}${message}`,
+  );
+}

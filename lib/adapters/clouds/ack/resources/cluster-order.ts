@@ -53,11 +53,8 @@ export function appraiseCluster(spec: AckClusterSpec, before?: AckClusterSpec): 
     spec.endpointPublicAccess && "a public address for the API server",
     spec.snatEntry && "a NAT gateway, unless the VPC has one",
   ];
-  const warnings = [
-    spec.vpcId === undefined && "ACK builds a VPC for this cluster, which a destroy may leave behind.",
-    spec.formatDisk && "FormatDisk has no effect: Muster never formats the data disks of a machine that it attaches.",
-  ];
-  return { costs: costs.flatMap((cost) => cost || []), warnings: warnings.flatMap((warning) => warning || []) };
+  const warnings = spec.vpcId ? [] : ["ACK builds a VPC for this cluster, which a destroy may leave behind."];
+  return { costs: costs.flatMap((cost) => cost || []), warnings };
 }
 
 function appraiseChange(spec: AckClusterSpec, before: AckClusterSpec): Appraisal {

@@ -57,7 +57,10 @@ export class ClusterDriver implements ResourceDriver<"ack-cluster"> {
     if (!cluster) return { state: "absent" };
     const { health } = toCluster(cluster);
     if (task?.state === "running" || health === "busy" || cluster.state === "deleting") {
-      return { state: "busy", waitingOn: `The cluster is ${cluster.state === "running" ? "changing" : cluster.state}` };
+      return {
+        state: "busy",
+        waitingOn: `the cluster, which is ${cluster.state === "running" ? "changing" : cluster.state}`,
+      };
     }
     if (health === "broken") return { state: "failed", reason: task?.reason ?? `The cluster is ${cluster.state}.` };
     return { state: "ready", outputs: await this.outputs(cluster, subject) };

@@ -69,32 +69,24 @@ export class PoolDriver implements ResourceDriver<"ack-node-pool"> {
     return { id, memo: taskId === undefined ? {} : { taskId } };
   }
 
-  async observe({
-    id,
-    spec: { clusterId },
-    memo: { taskId },
-  }: Subject<"ack-node-pool">): Promise<Observation<"ack-node-pool">> {
+  async observe({ id, spec, memo }: Subject<"ack-node-pool">): Promise<Observation<"ack-node-pool">> {
     // The task comes first: a pool that was read before its task ended may be out of date.
-    const task = taskId === undefined ? undefined : await getTask(this.client, taskId);
-    const pool = await readPool(this.client, clusterId, id);
+    const task = memo.taskId === undefined ? undefined : await getTask(this.client, memo.taskId);
+    const pool = await readPool(this.client, spec.clusterId, id);
     if (!pool) return { state: "absent" };
-    const {
-      state,
-      total_nodes: total,
-      initial_nodes: initial,
-      removing_nodes: removing,
-      failed_nodes: failed,
-    } = pool.status;
+    const { state, total_nodes, initial_nodes, removing_nodes, failed_nodes } = pool.status;
+    const running = total_nodes - initial_nodes - removing_nodes - failed_nodes;
     const size = pool.auto_scaling?.enable ? pool.auto_scaling.min_instances : pool.scaling_group.desired_size;
-    const progress = `${total - initial - removing - failed} of the pool's ${size} nodes are running`;
+    const progress = `${running} of the pool's ${size} nodes are running`;
+    const busy = { state: "busy", waitingOn: `ACK: ${progress}` } as const;
 
     if (state.endsWith("failed")) return { state: "failed", reason: task?.reason ?? `The pool is ${state}.` };
-    if (state === "deleting") return { state: "busy", waitingOn: "The pool is being deleted" };
-    if (task?.state === "running" || state !== "active") return { state: "busy", waitingOn: progress };
-    if (total - initial - removing - failed >= size) return { state: "ready", outputs: { id } };
-    // Without a task of its own to go by, a pool that is short may be about to start buying.
-    const isWorking = task?.state !== "failed" && (await hasRunningTask(this.client, clusterId));
-    if (isWorking) return { state: "busy", waitingOn: progress };
+    if (state === "deleting") return { state: "busy", waitingOn: "the pool, which is deleting" };
+    if (task?.state === "running" || state !== "active") return busy;
+    // A node that fails later must not stand in the way of the next apply, which may be meant to mend it.
+    if (running >= size || memo.wasWhole) return { state: "ready", outputs: { id } };
+    // Without a failed task to go by, a pool that is short may be about to start buying.
+    if (task?.state !== "failed" && (await hasRunningTask(this.client, spec.clusterId))) return busy;
     return { state: "failed", reason: `Only ${progress}. ${task?.reason ?? ""}`.trim() };
   }
 
@@ -102,6 +94,7 @@ export class PoolDriver implements ResourceDriver<"ack-node-pool"> {
     { id, spec, memo, mark }: Subject<"ack-node-pool">,
     before?: AckNodePoolSpec,
   ): Promise<Sent | undefined> {
+    if (!memo.wasWhole) return { memo: { ...memo, wasWhole: "yes" } };
     const pool = before && (await readPool(this.client, spec.clusterId, id));
     const body = pool && nextPoolChange(pool, spec, before, mark);
     if (!body) return undefined;

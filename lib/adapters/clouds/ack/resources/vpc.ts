@@ -73,7 +73,7 @@ export class VpcDriver implements ResourceDriver<"vpc"> {
   async observe({ id }: Subject<"vpc">): Promise<Observation<"vpc">> {
     const vpc = await this.read(id);
     if (!vpc) return { state: "absent" };
-    if (vpc.Status !== "Available") return { state: "busy", waitingOn: `The VPC is ${vpc.Status}` };
+    if (vpc.Status !== "Available") return { state: "busy", waitingOn: `the VPC, which is ${vpc.Status}` };
     const { VRouterId: vRouterId = null, VpcName: vpcName = null } = vpc;
     return { state: "ready", outputs: { id, vRouterId, routeTableId: vpc.RouterTableIds[0] ?? null, vpcName } };
   }

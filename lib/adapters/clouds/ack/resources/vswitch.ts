@@ -66,7 +66,7 @@ export class VSwitchDriver implements ResourceDriver<"vswitch"> {
   async observe({ id }: Subject<"vswitch">): Promise<Observation<"vswitch">> {
     const vSwitch = await this.read(id);
     if (!vSwitch) return { state: "absent" };
-    if (vSwitch.Status !== "Available") return { state: "busy", waitingOn: `The vSwitch is ${vSwitch.Status}` };
+    if (vSwitch.Status !== "Available") return { state: "busy", waitingOn: `the vSwitch, which is ${vSwitch.Status}` };
     const { VSwitchName: vSwitchName = null, Ipv6CidrBlock: ipv6CidrBlock = null } = vSwitch;
     return { state: "ready", outputs: { id, vSwitchName, ipv6CidrBlock } };
   }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { taintSchema } from "../kubernetes/validation.ts";
 import { isScaling, type Model } from "../model/model.ts";
+import { syncLater } from "../model/node-watch.ts";
 import { resize } from "../model/scaling.ts";
 import type { Cluster, Pool } from "../model/types.ts";
 import { OS } from "./account.ts";
@@ -162,6 +163,7 @@ export function poolRoutes(model: Model): Route[] {
     pool.name = metadata?.name ?? pool.name;
     pool.labels = k8sTags;
     pool.taints = taints;
+    for (const member of pool.members) syncLater(model, member);
     pool.declared = { ...pool.declared, ...template };
     return describePool(pool);
   }

@@ -9,7 +9,7 @@ import { POOL_GONE, UNBLOCKED } from "./orders.ts";
 import { type Course, changeCourse } from "./stages.ts";
 
 /** How far Muster's clock may be ahead of the cloud's. Real time, at any speed. */
-const CLOCK_SKEW_MS = 30_000;
+export const CLOCK_SKEW_MS = 30_000;
 
 const IN_DOUBT = "The pool's size was changed from outside as this node came, so Muster will never release it.";
 

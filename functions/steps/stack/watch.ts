@@ -9,6 +9,7 @@ import { mayExist } from "../../../lib/operations/stacks/holdings.ts";
 import { isCluster } from "../../../lib/operations/stacks/pools.ts";
 import { keepSecrets } from "../../../lib/operations/stacks/vault.ts";
 import { concludeGone, fail, strand } from "./conclude.ts";
+import { recordFirstNodes } from "./first-nodes.ts";
 import type { StackRun } from "./stack-run.ts";
 import { dependentsOf } from "./turns.ts";
 
@@ -29,6 +30,7 @@ async function observe(stack: StackRun, target: Target): Promise<Observation<Dri
   const observation = record.id === undefined ? undefined : await driver.observe(await subjectOf(run.deps, record));
   if (!observation || observation.state === "absent") return hasSettled ? { state: "absent" } : IN_DOUBT;
   if (record.settleBy !== undefined) await holdings.change(record, { settleBy: undefined });
+  if (observation.state !== "busy") await recordFirstNodes(stack, record);
   return observation;
 }
 

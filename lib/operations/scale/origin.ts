@@ -14,7 +14,11 @@ export async function wasHandedOver(deps: Dependencies, cluster: Cluster, instan
 }
 
 /** Where the cloud cannot tell, only what Muster saw counts, and only for as long as the machine is that very node. */
-async function wasBought({ store, config }: Dependencies, cluster: Cluster, member: Member): Promise<boolean> {
+export async function wasBought(
+  { store, config }: Dependencies,
+  cluster: Pick<Cluster, "account">,
+  member: Member,
+): Promise<boolean> {
   if (member.isBought !== undefined) return member.isBought;
   const purchase = await store.get(purchases, { partition: machineKey(config, cluster, member.instanceId), sort: "-" });
   return purchase?.nodeId === member.nodeId;

@@ -5,6 +5,7 @@ import type { Member } from "../../core/ports/inventory.ts";
 import { handovers, machineKey } from "../../core/records/machines.ts";
 import type { ResourceRecord } from "../../core/records/stack.ts";
 import type { ResourceType } from "../../core/resources/types.ts";
+import { wasBought } from "../scale/origin.ts";
 import { type DrivenSpec, drivenType, roughSpec } from "./drivers.ts";
 
 // Clusters and pools are the resources that hold machines.
@@ -46,12 +47,16 @@ export async function placeOf(deps: Dependencies, record: ResourceRecord): Promi
   return pool ? { clusterId: pool.clusterId, poolId: id } : { clusterId: id };
 }
 
+/** `isBought` is true where the cloud says so, or where Muster saw the pool buy the machine. */
 export async function membersAt(deps: Dependencies, account: string, { clusterId, poolId }: Place): Promise<Member[]> {
   const members = await deps.cloud(account).listMembers(clusterId);
-  return members.filter((member) => poolId === undefined || member.poolId === poolId);
+  return inParallel(
+    members.filter((member) => poolId === undefined || member.poolId === poolId),
+    async (member) => ((await wasBought(deps, { account }, member)) ? { ...member, isBought: true } : member),
+  );
 }
 
-/** The members that must not go down with their pool: all but those that the cloud says it bought and nobody handed over. */
+/** The members that must not go down with their pool: all but those that it bought and nobody handed over. */
 export async function machinesToSave(deps: Dependencies, account: string, members: Member[]): Promise<Member[]> {
   const saved = await inParallel(members, async (member) => {
     if (member.isBought !== true) return [member];

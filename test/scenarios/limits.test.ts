@@ -34,9 +34,6 @@ describe("AWS's limits", () => {
     const started = await muster.submit(join(VKE, ids, { kubernetesConfig: { labels: entries, taints: entries } }));
     await muster.until(() => muster.simulator.instance(ids[999]).pool !== null);
     for (const id of ids) muster.simulator.forcePhase(id, { phase: "Failed", conditions: ["Unheard-of".repeat(500)] });
-    while (!muster.simulator.state().callsByAction.DeleteNodes && muster.engine.runningNames.length > 0)
-      await muster.wait(5);
-    for (const id of ids.filter((each) => muster.simulator.instance(each).pool)) muster.simulator.forcePhase(id);
 
     const operation = await muster.ended(started);
 

@@ -129,7 +129,7 @@ export class Harness {
   async ended({ id }: { id: string }, withinHours = 12) {
     await this.until(async () => {
       if (this.engine.runningNames.some((name) => name.startsWith(id) && !name.includes("-event-"))) return false;
-      const operation = await this.deps.store.get(operations, operationKey(id));
+      const operation = await this.store.get(operations, operationKey(id));
       return operation !== undefined && hasEnded(operation.status);
     }, withinHours * 3600);
     return this.operation(id);

@@ -2,7 +2,7 @@ import { fromCursor, toCursor } from "../../lib/adapters/store/cursor.ts";
 import { firstRevision, fromItem, type Item, partitionOf, toItem } from "../../lib/adapters/store/items.ts";
 import { Conflict } from "../../lib/core/errors.ts";
 import type { Collection, IndexName, Key, PageQuery, Store, Stored } from "../../lib/core/ports/store.ts";
-import { indexKey, TABLE_KEY } from "../../lib/core/table.ts";
+import { indexKey, TABLE_INDEXES, TABLE_KEY } from "../../lib/core/table.ts";
 
 const text = (item: Item, attribute: string) => item[attribute]?.S ?? "";
 const inOrder = (a: string, b: string) => Number(a > b) - Number(a < b);
@@ -11,6 +11,8 @@ const inOrder = (a: string, b: string) => Number(a > b) - Number(a < b);
 export class MemoryStore implements Store {
   largestItemBytes = 0;
   private readonly partitions = new Map<string, Map<string, Item>>();
+  /** So that an idle tick costs nothing, however much is stored. */
+  private readonly indexPartitions = new Map<string, Set<Item>>();
 
   /** Every item, as DynamoDB would hold it. */
   items(): Item[] {
@@ -44,6 +46,7 @@ export class MemoryStore implements Store {
     const revision = this.revisionOf(collection, record) ?? record.revision;
     if (revision !== record.revision) throw new Conflict(`The ${collection.name} has changed`);
     const { partition, sort } = collection.key(record);
+    this.reindex(this.partition(collection, partition).get(sort), undefined);
     this.partition(collection, partition).delete(sort);
   }
 
@@ -53,8 +56,7 @@ export class MemoryStore implements Store {
     const place = (item: Item) => order.map((attribute) => text(item, attribute)).join("\0");
     const compare = (a: Item, b: Item) => inOrder(place(a), place(b)) * (query.newestFirst ? -1 : 1);
     const start = fromCursor(collection, index, query);
-    const rest = this.items()
-      .filter((item) => text(item, partition) === partitionOf(collection, query.partition))
+    const rest = [...this.indexPartition(index, partitionOf(collection, query.partition))]
       .filter(
         (item) => (query.upTo === undefined || text(item, sort) <= query.upTo) && (!start || compare(item, start) > 0),
       )
@@ -72,6 +74,20 @@ export class MemoryStore implements Store {
     return items;
   }
 
+  private indexPartition(index: IndexName, partition: string) {
+    const name = `${index} ${partition}`;
+    const items = this.indexPartitions.get(name) ?? new Set<Item>();
+    this.indexPartitions.set(name, items);
+    return items;
+  }
+
+  private reindex(before: Item | undefined, after: Item | undefined) {
+    for (const { name, key } of TABLE_INDEXES) {
+      if (before) this.indexPartition(name, text(before, key.partition)).delete(before);
+      if (after?.[key.partition]) this.indexPartition(name, text(after, key.partition)).add(after);
+    }
+  }
+
   private revisionOf<T>(collection: Collection<T>, record: T) {
     const { partition, sort } = collection.key(record);
     const revision = this.partition(collection, partition).get(sort)?.revision?.N;
@@ -86,6 +102,7 @@ export class MemoryStore implements Store {
       0,
     );
     this.largestItemBytes = Math.max(this.largestItemBytes, bytes);
+    this.reindex(this.partition(collection, partition).get(sort), item);
     this.partition(collection, partition).set(sort, item);
     return record;
   }

@@ -90,9 +90,9 @@ export function proposalNotice({ name, proposal, status }: ScheduleSummary): Lin
   if (!proposal) return [];
   if (proposal.rejection)
     return [`The version that ${proposal.savedBy} proposed is not in force. ${proposal.rejection}.`];
-  const meanwhile = status === "awaiting-approval" ? "Nothing fires" : "The earlier version stays in force";
+  const meanwhile = status === "awaiting-approval" ? "nothing fires" : "the earlier version stays in force";
   return [
-    `What ${proposal.savedBy} saved takes a second person. ${meanwhile} until they run:`,
+    `Somebody other than ${proposal.savedBy} must approve the new version. Until then, ${meanwhile}.`,
     ["  ", styled("command", `muster schedule approve ${name}`)],
   ];
 }

@@ -41,9 +41,10 @@ function isSpoiled({ outcome, attachedAt, timeline }: Target): boolean {
 function stateOf(operation: Operation, all: Target[]): Pick<Attempt, "status" | "message"> {
   const { status, work, events } = operation;
   if (status === "awaiting-approval") return { status: "waiting", message: "Waiting for approval" };
-  if (status === "running" && hasBegun(operation)) return { status, message: undefined };
-  if (status === "running") return { status: "waiting", message: work.waitingOn && `Waiting on ${work.waitingOn}` };
-  if (status === "succeeded") return { status, message: undefined };
+  if (status === "running" && !hasBegun(operation) && work.waitingOn) {
+    return { status: "waiting", message: `Waiting on ${work.waitingOn}` };
+  }
+  if (status === "running" || status === "succeeded") return { status, message: undefined };
   if (status === "rejected") return { status: "cancelled", message: work.error?.message };
   if (operation.cancelRequested) {
     const cancel = events.findLast(({ type }) => type === "cancel-requested");

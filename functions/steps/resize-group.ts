@@ -1,6 +1,5 @@
 import { Busy, Conflict, Throttled, Unavailable } from "../../lib/core/errors.ts";
 import type { GroupResize } from "../../lib/core/records/group-resize.ts";
-import { sizesAround } from "../../lib/operations/node-groups/places.ts";
 import { lastingFailure } from "../../lib/operations/plan.ts";
 import { lookAtGroup, noteBusy, refusePending, SETTLE_SECONDS } from "./node-group/group.ts";
 import type { Run, StepResult } from "./support/run.ts";
@@ -21,8 +20,7 @@ async function firstOrder(run: Run): Promise<Order | undefined> {
   if (!nodes) return void (await noteBusy(run, group));
 
   const isGrowing = pending[0]?.phase === "joining";
-  const { empty, filled } = sizesAround(ledger.all().map(({ id }) => id));
-  const counted = isGrowing ? empty : filled;
+  const counted = run.work.resize?.from;
   if (nodes.length !== counted) {
     const message = `Somebody else has just scaled ${group.name} from ${counted} to ${nodes.length} nodes. Ask again.`;
     return void (await refusePending(run, { code: "pool-changed", message }));

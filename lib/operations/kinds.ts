@@ -3,7 +3,6 @@ import { configureRules } from "./configure/rules.ts";
 import { joinRules } from "./join/rules.ts";
 import type { KindRules } from "./kind-rules.ts";
 import { moveRules } from "./move/rules.ts";
-import { withNodeGroups } from "./node-groups/rules.ts";
 import { removeRules } from "./remove/rules.ts";
 import { scaleRules } from "./scale/rules.ts";
 import { applyRules, destroyRules } from "./stacks/rules.ts";
@@ -13,7 +12,7 @@ const RULES: { [K in Kind]: KindRules<RequestOf<K>> } = {
   remove: removeRules,
   configure: configureRules,
   move: moveRules,
-  scale: withNodeGroups(scaleRules),
+  scale: scaleRules,
   apply: applyRules,
   destroy: destroyRules,
 };

@@ -5,16 +5,6 @@ export function placesBetween(groupId: string, from: number, to: number): string
   return Array.from({ length: Math.abs(to - from) }, (_, index) => `${groupId}#${Math.min(from, to) + index + 1}`);
 }
 
-export function isPlace(targetId: string): boolean {
-  return /#\d+$/.test(targetId);
-}
-
 export function positionOf(place: string): number {
   return Number(place.slice(place.lastIndexOf("#") + 1));
-}
-
-/** The group's size with all these places empty, and with all of them filled. */
-export function sizesAround(places: string[]): { empty: number; filled: number } {
-  const positions = places.map(positionOf);
-  return { empty: Math.min(...positions) - 1, filled: Math.max(...positions) };
 }

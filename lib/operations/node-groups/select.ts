@@ -17,12 +17,19 @@ function refuseIf(failure: Failure | undefined): void {
 function assessPlace(id: string, group: NodeGroup, isGrowing: boolean): AssessedTarget {
   const description = isGrowing ? `Buy a ${group.type} node` : `Release a ${group.type} node that EMR picks`;
   return {
-    plan: { id, action: isGrowing ? "attach" : "remove", description, erases: [], warnings: [] },
+    plan: {
+      id,
+      action: isGrowing ? "attach" : "remove",
+      description,
+      erases: [],
+      releases: !isGrowing || undefined,
+      warnings: [],
+    },
     start: { phase: isGrowing ? "joining" : "detaching", poolId: group.id },
   };
 }
 
-/** A scale of an EMR node group. Its targets are places, which fixes a `by` to a size. */
+/** A scale of an EMR node group. */
 export async function selectGroup(deps: Dependencies, cluster: Cluster, request: ScaleRequest): Promise<Selection> {
   refuseIf(checkGroupOptions(request));
   const emr = deps.nodeGroups(cluster.account);
@@ -44,6 +51,7 @@ export async function selectGroup(deps: Dependencies, cluster: Cluster, request:
     return {
       targets: places.map((id) => assessPlace(id, group, to > from)),
       warnings: [...recount, ...warnings],
+      resize: { from, to, stage: "machines" },
       destination: { id: group.id, name: group.name },
     };
   }

@@ -1,6 +1,7 @@
 import type { ScaleRequest } from "../../core/requests/scale.ts";
 import { requireCluster } from "../clusters.ts";
 import type { KindRules } from "../kind-rules.ts";
+import { selectGroup } from "../node-groups/select.ts";
 import { selectPool } from "./select.ts";
 
 export const scaleRules: KindRules<ScaleRequest> = {
@@ -15,6 +16,6 @@ export const scaleRules: KindRules<ScaleRequest> = {
 
   async select(deps, request) {
     const cluster = await requireCluster(deps, request.clusterId);
-    return selectPool(deps, cluster, request);
+    return cluster.type === "emr" ? selectGroup(deps, cluster, request) : selectPool(deps, cluster, request);
   },
 };

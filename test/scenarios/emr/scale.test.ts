@@ -31,7 +31,7 @@ describe("scaling a node group", () => {
 
   test("the plan says that EMR picks the nodes and that CORE holds data", async () => {
     const plan = await start().ask("POST", "/v1/plans", scale({ nodePoolId: "core", size: 1 }));
-    expect(plan.targets).toMatchObject([{ action: "remove" }]);
+    expect(plan).toMatchObject({ size: { from: 2, to: 1 }, targets: [{ action: "remove", releases: true }] });
     expect(plan.warnings.join()).toMatch(/EMR picks the nodes.*CORE nodes hold the cluster's data/);
   });
 
@@ -104,6 +104,17 @@ describe("a difference is applied once", () => {
 
     expect((await muster.ended(operation)).status).toBe("succeeded");
     expect(group(muster)).toMatchObject({ size: 3, scales: [2] });
+  });
+
+  test("nor is it applied to a size that somebody else has changed since it was worked out", async () => {
+    const muster = start();
+    muster.simulator.failNext("emr:ScaleOutNodeGroup", "throttle", 4);
+    const operation = await muster.submit(scale({ size: 3 }));
+    await muster.until(() => muster.simulator.state().callsByAction["emr:ScaleOutNodeGroup"] === 1);
+    scaleOut(muster.simulator.model, liveGroup(muster), 2);
+
+    expect(errorCodes(await muster.ended(operation))).toEqual(["pool-changed", "pool-changed", "pool-changed"]);
+    expect(group(muster)?.scales).toEqual([2]);
   });
 
   test("two scales of one group take turns", async () => {

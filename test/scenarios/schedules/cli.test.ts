@@ -3,8 +3,7 @@ import { PassThrough, Readable } from "node:stream";
 import { expect, it } from "vitest";
 import { run } from "../../../cli/program.ts";
 import type { Harness } from "../../support/harness.ts";
-import { start } from "../../support/scenario.ts";
-import { members, runUntil, schedule } from "./set-up.ts";
+import { members, runUntil, schedule, startQuick } from "./set-up.ts";
 
 /** Runs `muster schedule …` against the harness's API. Both of its streams go to `output`. */
 async function muster(harness: Harness, line: string, { file = {}, token = "operator" } = {}) {
@@ -24,7 +23,7 @@ async function muster(harness: Harness, line: string, { file = {}, token = "oper
 }
 
 it("sets, shows, lists, pauses, resumes and deletes a schedule, in its own local time", async () => {
-  const harness = start();
+  const harness = startQuick();
   const file = schedule({ "09:00": 2, "20:00": 0 }, { timezone: "Asia/Shanghai" });
   const outputOf = async (line: string) => (await muster(harness, line, { file })).output;
 
@@ -47,7 +46,7 @@ it("sets, shows, lists, pauses, resumes and deletes a schedule, in its own local
 });
 
 it("shows a second person what they approve, and only then acts on --now", async () => {
-  const harness = start({ config: (config) => Object.assign(config, { approvals: [{}] }) });
+  const harness = startQuick({ config: (config) => Object.assign(config, { approvals: [{}] }) });
   const file = schedule({ "07:00": 2 }, { kubernetesConfig: { labels: { shift: "day" } } });
   const saved = await muster(harness, "set shifts -f - --now", { file });
   expect(saved).toEqual({ exitCode: 4, output: expect.stringContaining("muster schedule approve shifts") });

@@ -4,13 +4,13 @@ import type { Announcement } from "../../../lib/core/views/events.ts";
 import { saveSchedule } from "../../../lib/operations/schedules/save.ts";
 import type { Harness } from "../../support/harness.ts";
 import { addMachine, CONSENT, expectFree, start } from "../../support/scenario.ts";
-import { history, members, operationsOf, runUntil, save, schedule, show, token } from "./set-up.ts";
+import { history, members, operationsOf, runUntil, save, schedule, show, startQuick, token } from "./set-up.ts";
 
 /** A service whose token `ci` is as `ci.entry` says at each restart, and whose announcements are kept. */
 function startWithCi() {
   const ci: { entry?: object } = { entry: token("ci", "operator") };
   const heard: Announcement[] = [];
-  const harness = start({
+  const harness = startQuick({
     config: (config) => config.tokens.push(...(ci.entry ? [ci.entry] : [])),
     parts: () => ({ listeners: [{ name: "test", hear: async (announcement) => void heard.push(announcement) }] }),
   });
@@ -44,7 +44,7 @@ describe("a schedule's rights", () => {
   it("are a chat user's, if one saved it, and no token of that name stands in", async () => {
     let isListed = true;
     const user = { name: "operator", platform: "slack", team: "TDEMO", id: "UOPS", role: "operator", clusters: "all" };
-    const harness = start({ config: (config) => config.chat.users.push(...(isListed ? [user] : [])) });
+    const harness = startQuick({ config: (config) => config.chat.users.push(...(isListed ? [user] : [])) });
     const definition = parseSchedule(
       schedule({ "08:05": 0, "08:10": 0 }, { clusterId: "ack-demo" }),
       harness.time.now(),
@@ -101,7 +101,7 @@ describe("a failed firing", () => {
   });
 
   it("never wipes a standby machine again that failed to join, and buys nothing in its place", async () => {
-    const harness = start();
+    const harness = startQuick();
     const standby = [addMachine(harness, "vke-demo", { behaviour: "init-fails" }), addMachine(harness, "vke-demo")];
     await save(harness, schedule({ "08:05": 2 }, { standby, ...CONSENT }));
     await runUntil(harness, "08:30");

@@ -2,27 +2,26 @@ import { describe, expect, it } from "vitest";
 import { fireSchedules } from "../../../functions/tick/fire-schedules.ts";
 import { Unavailable } from "../../../lib/core/errors.ts";
 import type { Store } from "../../../lib/core/ports/store.ts";
-import type { Harness } from "../../support/harness.ts";
 import { addMachine, CONSENT, expectFree, join, start } from "../../support/scenario.ts";
-import { history, members, operationsOf, PATH, runUntil, save, schedule, show } from "./set-up.ts";
+import { history, members, operationsOf, PATH, runUntil, save, schedule, show, startQuick } from "./set-up.ts";
 
 const scale = (size: number) => ({ kind: "scale", clusterId: "vke-demo", nodePoolId: "workers", size });
 
 /** A harness whose ticks find no schedule while `outage.isOn`. */
 function startWithOutage() {
   const outage = { isOn: true };
-  const harness = start();
+  const harness = startQuick();
   const query = harness.store.query.bind(harness.store);
   harness.store.query = async (collection, ...rest) =>
     outage.isOn && collection.name === "schedule" ? { items: [] } : query(collection, ...rest);
   return { harness, outage };
 }
 
-/** Keeps the pool in use until about 08:18. */
-async function occupyPool(harness: Harness) {
-  await harness.submit(
-    join("vke-demo", [addMachine(harness, "vke-demo", { behaviour: "never-ready" })], { timeoutMinutes: 18 }),
-  );
+/** A harness whose pool is in use by a join until 08:04. */
+async function startBusy() {
+  const harness = start({ timing: { joinSeconds: [240, 240] } });
+  await harness.submit(join("vke-demo", [addMachine(harness, "vke-demo")]));
+  return harness;
 }
 
 describe("a firing", () => {
@@ -75,16 +74,15 @@ describe("a firing", () => {
   });
 
   it("waits for a busy pool, and is dropped when a later one is due", async () => {
-    const harness = start();
-    await occupyPool(harness);
-    await save(harness, schedule({ "08:05": 5, "08:15": 2 }));
-    await runUntil(harness, "08:10");
+    const harness = await startBusy();
+    await save(harness, schedule({ "08:01": 5, "08:03": 2 }));
+    await runUntil(harness, "08:02");
     expect((await show(harness)).last).toMatchObject({
       status: "waiting",
       message: expect.stringContaining("using the pool"),
     });
     await runUntil(harness, "09:00");
-    expect(await history(harness)).toEqual(["08:05 5 dropped", "08:15 2 succeeded"]);
+    expect(await history(harness)).toEqual(["08:01 5 dropped", "08:03 2 succeeded"]);
     expect((await operationsOf(harness))[1]).toMatchObject({ status: "cancelled" });
     expect(members(harness)).toHaveLength(2);
   });
@@ -98,7 +96,7 @@ describe("a firing", () => {
   });
 
   it("leaves a manual scale standing until the next", async () => {
-    const harness = start();
+    const harness = startQuick();
     await save(harness, schedule({ "08:01": 1, "10:00": 1 }));
     await runUntil(harness, "08:20");
     await harness.run(scale(3));
@@ -119,7 +117,7 @@ describe("a firing", () => {
   });
 
   it("runs at once when the schedule is saved with now", async () => {
-    const harness = start();
+    const harness = startQuick();
     const { last } = await harness.ask("PUT", `${PATH}?now=true`, schedule({ "06:00": 5, "07:00": 2, "20:00": 0 }));
     expect((await harness.ended({ id: last.operationId })).status).toBe("succeeded");
     await harness.wait(60);
@@ -141,7 +139,7 @@ describe("a firing", () => {
   });
 
   it("scales an EMR node group", async () => {
-    const harness = start();
+    const harness = startQuick();
     const task = () => harness.simulator.state().nodeGroups.find(({ name }) => name === "task");
     const definition = schedule({ "08:05": 4 }, { clusterId: "emr-demo", nodePoolId: "task" });
     expect((await harness.call("PUT", PATH, { ...definition, standby: ["i-abc"], ...CONSENT })).status).toBe(422);
@@ -152,7 +150,7 @@ describe("a firing", () => {
   });
 
   it("hands standby machines from one schedule's pool to another's, and back", async () => {
-    const harness = start();
+    const harness = startQuick();
     harness.simulator.addPool("vke-demo", { name: "batch" });
     const standby = harness.simulator.addInstances({ cluster: "vke-demo", count: 2 });
     const poolsOfStandby = () => standby.map((id) => harness.simulator.instance(id).pool);
@@ -172,7 +170,7 @@ describe("a firing", () => {
 
 describe("a lead", () => {
   it("starts nothing early that would take nodes away, though the rules call it growth", async () => {
-    const harness = start();
+    const harness = startQuick();
     await harness.run(scale(3));
     await save(harness, schedule({ "07:00": 0, "09:00": 2 }, { leadMinutes: 20 }));
     await runUntil(harness, "08:59");
@@ -182,7 +180,7 @@ describe("a lead", () => {
   });
 
   it("lets the latest firing win over one whose time falls inside it", async () => {
-    const harness = start();
+    const harness = startQuick();
     await save(harness, schedule({ "08:55": 0, "09:00": 3 }, { leadMinutes: 20 }));
     await runUntil(harness, "09:30");
     expect(await history(harness)).toEqual(["08:55 0 dropped", "09:00 3 succeeded"]);
@@ -193,7 +191,7 @@ describe("a lead", () => {
 
 describe("a pause", () => {
   it("stops firings, and resuming does not run those that it covered", async () => {
-    const harness = start();
+    const harness = startQuick();
     await save(harness, schedule({ "08:10": 5, "08:40": 1 }));
     expect(await harness.ask("POST", `${PATH}/pause`)).toMatchObject({ status: "paused", pausedBy: "admin" });
     await runUntil(harness, "08:20");
@@ -207,11 +205,10 @@ describe("a pause", () => {
     ["POST", `${PATH}/pause`],
     ["DELETE", PATH],
   ])("or %s %s drops a firing that still waits for the pool", async (method, path) => {
-    const harness = start();
-    await occupyPool(harness);
+    const harness = await startBusy();
     const standby = addMachine(harness, "vke-demo");
-    await save(harness, schedule({ "08:05": 5 }, { standby: [standby], ...CONSENT }));
-    await runUntil(harness, "08:10");
+    await save(harness, schedule({ "08:01": 5 }, { standby: [standby], ...CONSENT }));
+    await runUntil(harness, "08:02");
     await harness.ask(method, path);
     await runUntil(harness, "09:00");
     expect((await operationsOf(harness))[1]).toMatchObject({ source: "schedule", status: "cancelled" });

@@ -1,8 +1,17 @@
 import { secretHash } from "../../../lib/core/hash.ts";
 import type { ScheduleView } from "../../../lib/core/views/schedule.ts";
-import type { CallOptions, Harness } from "../../support/harness.ts";
+import type { CallOptions, Harness, HarnessOptions } from "../../support/harness.ts";
+import { start } from "../../support/scenario.ts";
 
 export const PATH = "/v1/schedules/shifts";
+
+/** Nodes come and go in seconds, which saves the polling where their pace does not matter. */
+export function startQuick(options: HarnessOptions = {}) {
+  return start({
+    timing: { joinSeconds: [12, 12], registrationLeadSeconds: [6, 6], detachSeconds: [3, 3] },
+    ...options,
+  });
+}
 
 /** The harness starts on a Monday at 08:00 UTC. Rules are given as `{"08:10": 3}`, for every day. */
 export function schedule(sizes: Record<string, number>, more: object = {}) {

@@ -1,7 +1,15 @@
 import type { Failure } from "../../core/errors.ts";
+import type { Operation } from "../../core/records/operation.ts";
+import type { Ledger } from "../ledger.ts";
 
 /** The leftover of an order that could not be taken back. */
 export function stillBuying({ name }: { name: string }, reason: string): Failure {
   const message = `The pool ${name} may want more nodes than it has, and then buys them later, unlabelled. Lower its desired size, or scale again. ${reason}`;
   return { code: "pool-will-buy", message };
+}
+
+/** An operation that is given up with an order open leaves its pool buying. */
+export async function abandonOrder({ work }: Operation, ledger: Ledger, failure: Failure): Promise<void> {
+  const { pool, resize } = work;
+  if (pool && resize?.order?.count) await ledger.strandPool(pool.id, stillBuying(pool, failure.message));
 }

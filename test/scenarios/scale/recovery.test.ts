@@ -103,6 +103,18 @@ describe("a scale that cannot finish", () => {
     expect(existing(muster, idsOf(operation))).toEqual([]);
     expectSize(muster, cluster, 0);
   });
+
+  it("reports an order that an outage kept it from following as a leftover", async () => {
+    const muster = startQuickly();
+    const accepted = await muster.submit(scale(cluster, { size: 1 }));
+    await muster.until(() => everBought(muster, cluster).length === 1);
+    muster.simulator.setFaults({ serverError: 1 });
+
+    const operation = await muster.ended(accepted);
+
+    expect(operation).toMatchObject({ status: "needs-attention", error: { code: "outage" } });
+    expect(operation.targets[0]?.leftovers).toMatchObject([{ code: "pool-will-buy" }]);
+  });
 });
 
 describe("a release on CCE", () => {

@@ -11,13 +11,21 @@ import { type Line, styled } from "../output/screen.ts";
 const MAX_NAMED = 20;
 
 function askedLines(operation: OperationView): Line[] {
-  const { actor, source, createdAt, targets, request, approval: { nodeCount = 0, erases = [] } = {} } = operation;
+  const {
+    actor,
+    source,
+    createdAt,
+    targets,
+    request,
+    approval: { nodeCount = 0, erases = [], releaseCount } = {},
+  } = operation;
   const ids = targets.map(({ id }) => id);
   const facts = {
     Request: `${titleOf(operation)}, ${counted(nodeCount, "node")}`,
     "Asked by": `${actor} (${source}) at ${createdAt}`,
     Machines: someOf(ids, MAX_NAMED),
     Erases: erases.length > 0 ? styled("red", `${erases.join(" and ")} disks`) : undefined,
+    Destroys: releaseCount ? styled("red", `${counted(releaseCount, "machine")} that the pool bought`) : undefined,
   };
   return [...details(facts), ...[requestLine(request) ?? []].flat(), ""];
 }

@@ -22,6 +22,7 @@ function approvalView({ approval, status }: OperationRecord): ApprovalView | und
   return {
     nodeCount: extent?.nodeCount,
     erases: [...new Set(extent?.machines.flatMap(([, disks]) => disks))],
+    releaseCount: extent?.releaseCount || undefined,
     expiresAt: status === "awaiting-approval" ? optionalTime(expiresAt) : undefined,
     approvedBy: grant?.by,
     approvedAt: optionalTime(grant?.at),

@@ -17,6 +17,12 @@ function groupLine(group: [PlannedTarget, ...PlannedTarget[]]): string {
   return `${action === "refuse" ? "✗" : "•"} ${someOf(names, 3)}: ${facts.join("; ")}`;
 }
 
+function sizeOf({ size, stack, targets }: Plan): string {
+  return size
+    ? `from ${size.from} to ${counted(size.to, "node")}`
+    : counted(targets.length, stack ? "resource" : "machine");
+}
+
 export function isRefusedOutright({ error, targets }: Plan): boolean {
   return error !== undefined || (targets.length > 0 && !targets.some(goesAhead));
 }
@@ -27,8 +33,7 @@ export function planMessage(
   request: Record<string, unknown>,
   { proposalId, note }: { proposalId?: string; note?: string } = {},
 ): ChatMessage {
-  const place = [plan.cluster, plan.pool?.name].filter(Boolean).join("/");
-  const size = counted(plan.targets.length + (plan.unnamedCount ?? 0), "machine");
+  const place = [plan.cluster ?? plan.stack, plan.pool?.name].filter(Boolean).join("/");
   if (plan.error) return compose("bad", `Cannot ${plan.kind} ${place}`, [note, plan.error.message]);
 
   const damage = damageOf(plan);
@@ -48,5 +53,5 @@ export function planMessage(
         { verb: "cancel", id: proposalId },
       ]
     : [];
-  return compose(damage ? "warning" : "neutral", `Plan: ${plan.kind} ${place}, ${size}`, lines, buttons);
+  return compose(damage ? "warning" : "neutral", `Plan: ${plan.kind} ${place}, ${sizeOf(plan)}`, lines, buttons);
 }

@@ -8,6 +8,10 @@ export const Extent = z.object({
   /** Each machine, with the disks of it that would be erased. */
   machines: z.array(z.tuple([z.string(), z.array(Erasure.shape.disk)])),
   removesNodes: z.boolean(),
+  /** How many bought machines would be destroyed. */
+  releaseCount: z.int(),
+  /** Where a target is a whole pool or cluster: its machines whose disks would be erased. */
+  erasedMembers: z.array(z.string()),
 });
 export type Extent = z.infer<typeof Extent>;
 

@@ -100,6 +100,7 @@ export const ApprovalView = z
   .object({
     nodeCount: z.int().optional().describe("How many nodes the request came to when it was made."),
     erases: z.array(z.enum(["system", "data"])).describe("The kinds of disk that it may erase."),
+    releaseCount: z.int().optional().describe("How many machines that a pool bought it would destroy, if any."),
     expiresAt: z.iso.datetime().optional().describe("While it waits."),
     approvedBy: z.string().optional(),
     approvedAt: z.iso.datetime().optional(),

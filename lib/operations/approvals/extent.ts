@@ -13,6 +13,8 @@ export function extentOf({ targets, unnamedCount = 0 }: PlannedWork): Extent {
     nodeCount: targets.filter(({ action }) => action !== "none").length + unnamedCount,
     machines: targets.map(({ id, erases }) => [id, [...new Set(erases.map(({ disk }) => disk))]]),
     removesNodes: targets.some(({ action }) => action === "remove" || action === "move"),
+    releaseCount: targets.filter(({ releases }) => releases).length,
+    erasedMembers: targets.flatMap(({ machines = [] }) => machines),
   };
 }
 
@@ -20,6 +22,10 @@ function excessOver(approved: Extent, work: PlannedWork): string | undefined {
   const now = extentOf(work);
   if (now.nodeCount > approved.nodeCount) return `it now comes to ${now.nodeCount} nodes, not ${approved.nodeCount}`;
   if (now.removesNodes && !approved.removesNodes) return "it would now remove nodes";
+  if (now.releaseCount > approved.releaseCount) return "it would now destroy more machines";
+  const erasedMembers = new Set(approved.erasedMembers);
+  const newcomer = now.erasedMembers.find((id) => !erasedMembers.has(id));
+  if (newcomer) return `it would now erase a disk of ${newcomer}`;
   const machines = new Map(approved.machines);
   for (const { id, erases } of work.targets.filter(({ action }) => action !== "none" && action !== "refuse")) {
     const disks = machines.get(id);

@@ -68,3 +68,21 @@ it("holds a move to the rule on removals, and asks once for all its parts", asyn
   expect((await muster.ended(operation)).status).toBe("succeeded");
   expect(muster.simulator.instance(id).pool).toBe("system");
 });
+
+it.each([
+  [{ size: 3 }, { status: "failed", error: { code: "approval-outdated" } }, 1],
+  [{ by: 1 }, { status: "succeeded" }, 2],
+])("buys no more than was approved when the pool has shrunk meanwhile: %j", async (change, outcome, size) => {
+  const muster = startWithRules({ kinds: ["scale"] });
+  const ask = (more: object) => muster.submit({ kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", ...more });
+  const approve = async (operation: { id: string }) => {
+    await decide(muster, "approve", operation);
+    return muster.ended(operation);
+  };
+  await approve(await ask({ size: 2 }));
+  const waiting = await ask(change);
+  await approve(await ask({ size: 1 }));
+
+  expect(await approve(waiting)).toMatchObject(outcome);
+  expect(muster.simulator.pool(CLUSTER, "workers").members.size).toBe(size);
+});

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
+import { start } from "../../support/scenario.ts";
 import { members, runUntil, save, schedule } from "../schedules/set-up.ts";
-import { allOperations, enter, PLATFORMS } from "./room.ts";
+import { allOperations, enter, PLATFORMS, Room } from "./room.ts";
 
 it.each(PLATFORMS)("on %s, `scale prod/gpu 8` is planned, confirmed and followed to its end", async (platform) => {
   const { muster, room } = enter(platform, {
@@ -8,7 +9,7 @@ it.each(PLATFORMS)("on %s, `scale prod/gpu 8` is planned, confirmed and followed
   });
 
   const plan = await room.say("scale prod/gpu 8");
-  expect(plan.text).toMatch(/^Plan: scale prod\/gpu, 8 machines.*buys 8 machines/s);
+  expect(plan.text).toMatch(/^Plan: scale prod\/gpu, from 0 to 8 nodes.*buys 8 machines/s);
   expect(muster.simulator.pool("prod", "gpu").members.size).toBe(0);
   expect((await room.choose(plan, "Confirm")).text).toContain("scale prod: running");
   const outcome = await room.shows("scale prod: succeeded (8 succeeded)");
@@ -29,6 +30,18 @@ it("asks again when the same size has come to mean buying more", async () => {
   await resize(1);
 
   expect((await room.choose(plan, "Confirm")).text).toMatch(/the plan has changed.*buys 2 machines/s);
+});
+
+it("lets DingTalk alone grow a pool, and not shrink it", async () => {
+  const muster = start();
+  const room = new Room(muster, "dingtalk");
+  await room.say("scale vke-demo/workers 2 --yes");
+  await room.shows("succeeded");
+
+  const waiting = await room.say("scale vke-demo/workers -1 --yes");
+
+  expect(waiting.text).toMatch(/awaiting-approval.*destroys 1 machine that the pool bought/s);
+  expect(members(muster)).toHaveLength(2);
 });
 
 it("lists, pauses and resumes a schedule, and tells the cluster's channel of its firing", async () => {

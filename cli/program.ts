@@ -15,6 +15,7 @@ import { registerRequests } from "./commands/requests.ts";
 import { registerSchedules } from "./commands/schedules.ts";
 import { registerServe } from "./commands/serve.ts";
 import { registerSimulate } from "./commands/simulate.ts";
+import { registerStacks } from "./commands/stacks.ts";
 import { registerToken } from "./commands/token.ts";
 import { registerValidate } from "./commands/validate.ts";
 import { Context, type Host } from "./context.ts";
@@ -25,6 +26,7 @@ import { type Line, styled, textOf } from "./output/screen.ts";
 /** Every command, under its heading in the help. */
 const COMMANDS: Record<string, Register[]> = {
   "Change nodes:": [registerRequests, registerSchedules],
+  "Apply templates:": [registerStacks],
   "Follow and mend operations:": [registerOperations, registerRemedies, registerApprovals],
   "Look around:": [registerInventory, registerNodes, registerDrift, registerLookUps],
   "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo, registerChat],

@@ -17,7 +17,7 @@ interface Flags extends ProposalFlags {
 }
 
 /** Adds the flags as options, and returns the record in which their values will gather. */
-function addFlags(command: Command, flags: Flag[]): Invocation["flags"] {
+export function addFlags(command: Command, flags: Flag[]): Invocation["flags"] {
   const given: Invocation["flags"] = {};
   for (const { name, short, placeholder, repeats, description } of flags) {
     const spelling = [short && `-${short},`, `--${name}`, placeholder && `<${placeholder}>`].filter(Boolean).join(" ");
@@ -30,7 +30,7 @@ function addFlags(command: Command, flags: Flag[]): Invocation["flags"] {
   return given;
 }
 
-function proposalOf(context: Context, grammar: RequestCommand, request: Request): Proposal {
+export function proposalOf(context: Context, grammar: RequestCommand, request: Request): Proposal {
   const client = context.client();
   return {
     terms: termsOf(request),
@@ -40,29 +40,31 @@ function proposalOf(context: Context, grammar: RequestCommand, request: Request)
   };
 }
 
+export function addRequestCommand(program: Command, context: Context, grammar: RequestCommand): void {
+  const command = program
+    .command(grammar.name)
+    .description(grammar.summary)
+    .usage(`${grammar.usage} [options]`)
+    .argument("[words...]")
+    .optionsGroup("The request:")
+    .option("-f, --file <FILE>", "a request in YAML or JSON, or - for standard input; words and flags go on top");
+  const given = addFlags(command, grammar.flags);
+  addProposalFlags(command).action(async (words: string[], flags: Flags) => {
+    const { file: path, scriptFile } = flags;
+    if (words.length === 0 && path === undefined) command.help({ error: true });
+    const file = path === undefined ? undefined : readDocument(await readInput(context, path), inputName(path));
+    if (scriptFile !== undefined) {
+      const script = Buffer.from(await readInput(context, scriptFile)).toString("base64");
+      given[SCRIPT_FLAG] = [...(given[SCRIPT_FLAG] ?? []), script];
+    }
+    const request = buildRequest(grammar, { words, flags: given, file });
+    await propose(context, proposalOf(context, grammar, request), flags);
+  });
+  const examples = grammar.examples.map((example) => `${grammar.name} ${example}`);
+  withExamples(command, examples);
+}
+
 /** A command for each entry of the table that chat shares. */
 export const registerRequests: Register = (program, context) => {
-  for (const grammar of REQUEST_COMMANDS) {
-    const command = program
-      .command(grammar.name)
-      .description(grammar.summary)
-      .usage(`${grammar.usage} [options]`)
-      .argument("[words...]")
-      .optionsGroup("The request:")
-      .option("-f, --file <FILE>", "a request in YAML or JSON, or - for standard input; words and flags go on top");
-    const given = addFlags(command, grammar.flags);
-    addProposalFlags(command).action(async (words: string[], flags: Flags) => {
-      const { file: path, scriptFile } = flags;
-      if (words.length === 0 && path === undefined) command.help({ error: true });
-      const file = path === undefined ? undefined : readDocument(await readInput(context, path), inputName(path));
-      if (scriptFile !== undefined) {
-        const script = Buffer.from(await readInput(context, scriptFile)).toString("base64");
-        given[SCRIPT_FLAG] = [...(given[SCRIPT_FLAG] ?? []), script];
-      }
-      const request = buildRequest(grammar, { words, flags: given, file });
-      await propose(context, proposalOf(context, grammar, request), flags);
-    });
-    const examples = grammar.examples.map((example) => `${grammar.name} ${example}`);
-    withExamples(command, examples);
-  }
+  for (const grammar of REQUEST_COMMANDS) addRequestCommand(program, context, grammar);
 };

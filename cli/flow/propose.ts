@@ -115,7 +115,8 @@ export async function propose(context: Context, proposal: Proposal, flags: Propo
     context.exitCode = plan.error || refusals > 0 ? EXIT.didNot : EXIT.succeeded;
     return;
   }
-  const isHopeless = plan.error !== undefined || (refusals > 0 && refusals === plan.targets.length);
+  const isHopeless =
+    plan.error !== undefined || (refusals > 0 && (plan.stack !== undefined || refusals === plan.targets.length));
   const consents = !mustAsk ? {} : isHopeless ? undefined : await ask(context, proposal, flags, plan);
   if (!consents) {
     screen.print(["Nothing was changed."]);

@@ -27,12 +27,14 @@ export function warningLines(warnings: string[], indent = "  "): Line[] {
 }
 
 function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean): Line[] {
-  const [{ action, description, erases, renames, hold, warnings }] = group;
+  const [{ action, type, description, changes = [], costs = [], erases, renames, hold, warnings }] = group;
   const max = isFull ? Number.POSITIVE_INFINITY : undefined;
   const names = group.map(({ id, name }) => (name && name !== id ? `${id} (${name})` : id));
   const pods = group.flatMap(({ evicts }) => evicts ?? []);
   const facts = [
     description,
+    changes.length > 0 && styled("cyan", `changes ${changes.join(", ")}`),
+    ...costs.map((cost) => styled("yellow", `costs money: ${cost}`)),
     ...erasurePhrases(erases).map((phrase) => styled("red", phrase)),
     renames && styled("yellow", "renames the machine"),
     pods.length > 0 && styled("yellow", `evicts ${counted(pods.length, "pod")}: ${someOf(pods, max)}`),
@@ -45,14 +47,14 @@ function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean)
             "  ",
             MARKS[action],
             " ",
-            styled("bold", counted(group.length, "machine")),
+            styled("bold", counted(group.length, type ? "resource" : "machine")),
             `: ${someOf(
               group.map(({ id }) => id),
               3,
             )}`,
           ],
         ]
-      : names.map((name) => ["  ", MARKS[action], " ", styled("bold", name)]);
+      : names.map((name) => ["  ", MARKS[action], " ", styled("bold", name), styled("dim", type ? `  ${type}` : "")]);
   return [
     ...heading,
     ...facts.flatMap((fact) => (fact ? [["      ", fact]] : [])),
@@ -63,21 +65,22 @@ function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean)
 
 /** Targets with the same fate share an entry, so that a plan for 1,000 machines fits on a screen. */
 export function planLines(plan: Plan, isFull = false): Line[] {
-  const place = [plan.cluster, plan.pool?.name].filter(Boolean).join("/");
+  const place = [plan.stack, plan.cluster, plan.pool?.name].filter(Boolean).join("/");
   const refused = plan.targets.filter(({ action }) => action === "refuse").length;
-  const size = `${counted(plan.targets.length, "machine")}${refused > 0 ? `, ${refused} refused` : ""}`;
+  const size = `${counted(plan.targets.length, plan.stack ? "resource" : "machine")}${refused > 0 ? `, ${refused} refused` : ""}`;
   const heading: Line[] = [[styled("bold", `Plan: ${plan.kind} ${place}`), styled("dim", `  ${size}`)], ""];
   if (plan.error) return [...heading, ["  ", MARKS.refuse, " ", plan.error.message], ""];
 
   const groups = alike(plan.targets, ({ id, name, evicts, ...fate }) => fate).toSorted(
     ([a], [b]) => Number(goesAhead(b)) - Number(goesAhead(a)),
   );
-  const shown = isFull ? groups : groups.slice(0, MAX_GROUPS);
+  const shown = isFull || plan.stack ? groups : groups.slice(0, MAX_GROUPS);
   const hidden = groups.slice(shown.length).flat().length;
   const damage = damageOf(plan);
   const notes: Line[] = [
     ...(hidden > 0 ? [styled("dim", `  … and ${counted(hidden, "more machine")}; --verbose shows all`)] : []),
     ...warningLines(plan.warnings),
+    ...warningLines(plan.stack && refused > 0 ? ["Nothing is done while any resource is refused."] : []),
     ...warningLines(plan.approvalRequired ? ["A second person has to approve this before it starts."] : []),
     ...(damage ? [...(plan.warnings.length > 0 ? [""] : []), styled("bold", `This ${damage}.`)] : []),
   ];

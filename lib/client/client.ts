@@ -13,6 +13,7 @@ import { type FollowOptions, poll } from "./follow.ts";
 import type { PageQuery } from "./paging.ts";
 import type { RequestInput, RetryInput } from "./requests.ts";
 import { Schedules } from "./schedules.ts";
+import { Stacks } from "./stacks.ts";
 
 export interface SubmitOptions extends CallOptions {
   /** Left out, one is made for this call, so that resending after a lost reply cannot start a second operation. */
@@ -44,12 +45,14 @@ export function newIdempotencyKey(): string {
 export class MusterClient {
   readonly accounts: Accounts;
   readonly schedules: Schedules;
+  readonly stacks: Stacks;
   private readonly connection: Connection;
 
   constructor(options: ClientOptions) {
     this.connection = new Connection(options);
     this.accounts = new Accounts(this.connection);
     this.schedules = new Schedules(this.connection);
+    this.stacks = new Stacks(this.connection);
   }
 
   /** Resolves if the service is up. */

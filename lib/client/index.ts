@@ -27,6 +27,7 @@ export type {
   ScheduleSummary,
   ScheduleView,
 } from "../core/views/schedule.ts";
+export type { StackResourceView, StackSummary, StackView } from "../core/views/stack.ts";
 export type { Choice, ServiceCidrQuery, VersionQuery } from "./accounts.ts";
 export { MusterClient, type NodeQuery, newIdempotencyKey, type OperationQuery, type SubmitOptions } from "./client.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";

@@ -23,7 +23,7 @@ type Loose<T> = T extends readonly unknown[]
     ? { [Field in keyof T]?: Field extends keyof Shorthands ? Shorthands[Field] : Loose<T[Field]> }
     : T;
 
-type Essential = "kind" | "clusterId" | "instanceIds";
+type Essential = "kind" | "clusterId" | "instanceIds" | "stack" | "account" | "template";
 
 export type RequestInputOf<K extends Kind> = Loose<RequestOf<K>> & Pick<RequestOf<K>, Essential & keyof RequestOf<K>>;
 

@@ -39,7 +39,7 @@ export async function abandonTargets(operation: Operation, ledger: Ledger, failu
       target = await ledger.advance(target, CALL_PHASES[intent.action].after, callArrived(intent, intent.sendBy));
     }
     if (target.phase === "validating" || target.phase === "queued") return ledger.refuse(target, failure);
-    const message = `Muster lost track of this machine while it was ${target.phase}. ${failure.message}`;
+    const message = `Muster lost track of it while it was ${target.phase}. ${failure.message}`;
     return ledger.strand(target, { code: "unfinished", message }, target.phase);
   });
 }

@@ -37,6 +37,18 @@ export async function succeed(harness: Harness, request: object) {
   return operation;
 }
 
+/** All that the clouds hold and bill, by the simulator's own account. */
+export function holdingsOf({ simulator }: Harness) {
+  const { pools, nodeGroups, instances } = simulator.state();
+  return {
+    clusters: [...simulator.model.clusters.keys()],
+    networks: simulator.networkIds(),
+    pools: pools.map(({ id, size }) => [id, size]),
+    nodeGroups: nodeGroups.map(({ id, size }) => [id, size]),
+    machines: instances.filter(({ exists }) => exists).map(({ id, pool }) => [id, pool]),
+  };
+}
+
 /** A reference in a Pulumi template. */
 export function ref(path: string) {
   return `\${${path}}`;

@@ -1,0 +1,91 @@
+import { allItems } from "../../lib/client/index.ts";
+import { buildRequest } from "../../lib/core/commands/build.ts";
+import { APPLY_COMMAND, DESTROY_COMMAND } from "../../lib/core/commands/stacks.ts";
+import { decodeText, readDocument } from "../../lib/core/input/document.ts";
+import { type ApplyRequest, BLUEPRINT_REFERENCE } from "../../lib/core/requests/stacks.ts";
+import { templateFormatOf } from "../../lib/templates/read-template.ts";
+import type { Context } from "../context.ts";
+import { EXIT, UsageError } from "../exit.ts";
+import { askParameters, type LookUp } from "../flow/ask-parameters.ts";
+import { canAsk } from "../flow/confirm.ts";
+import { addProposalFlags, type ProposalFlags, propose } from "../flow/propose.ts";
+import { inputName, jsonOption, type Register, readInput, withExamples } from "../options.ts";
+import { type ListFlags, printList } from "../output/list.ts";
+import { lastOperation, outputLines, stackLines } from "../output/stack.ts";
+import { type TemplateFlags, templateInputs, withTemplateOptions } from "../template-options.ts";
+import { addFlags, addRequestCommand, proposalOf } from "./requests.ts";
+
+interface ApplyFlags extends ProposalFlags, TemplateFlags {
+  file?: string;
+}
+
+/** The file is a template, or a whole request with the template in it. */
+async function readRequestFile(context: Context, path: string | undefined): Promise<unknown> {
+  if (path === undefined) throw new UsageError("Name a template: muster apply -f FILE --stack NAME --account NAME");
+  const bytes = await readInput(context, path);
+  const template = decodeText(bytes, inputName(path));
+  const isRequest = !templateFormatOf(template) && /^[\s{]*"?template"?\s*:|,\s*"template"\s*:/im.test(template);
+  return isRequest ? readDocument(bytes, inputName(path)) : { template };
+}
+
+/** With the flags laid over its own inputs and, on a terminal, with the answers for what is still missing. */
+async function withInputs(context: Context, request: ApplyRequest, flags: ApplyFlags): Promise<ApplyRequest> {
+  if (BLUEPRINT_REFERENCE.test(request.template) && !(flags.param ?? flags.existing ?? flags.skip)) return request;
+  const given = templateInputs(flags);
+  const inputs = {
+    parameters: { ...request.parameters, ...given.parameters },
+    existing: { ...request.existing, ...given.existing },
+    skip: [...(request.skip ?? []), ...(given.skip ?? [])],
+  };
+  const screen = context.screen(flags);
+  if (!canAsk(context, screen) || flags.file === "-") return { ...request, ...inputs };
+  const { accounts } = context.client();
+  const lookUp: LookUp = async ({ lookUp }) => (lookUp ? accounts.choices(request.account, lookUp) : []);
+  return { ...request, ...inputs, parameters: await askParameters(context, screen, request.template, inputs, lookUp) };
+}
+
+const registerApply: Register = (program, context) => {
+  const command = program
+    .command(APPLY_COMMAND.name)
+    .description(APPLY_COMMAND.summary)
+    .usage(`${APPLY_COMMAND.usage} [options]`)
+    .optionsGroup("The request:")
+    .option("-f, --file <FILE>", "a template, or a request that holds one; - for standard input");
+  const given = addFlags(withTemplateOptions(command), APPLY_COMMAND.flags);
+  addProposalFlags(command).action(async (flags: ApplyFlags) => {
+    const file = await readRequestFile(context, flags.file);
+    const built = buildRequest(APPLY_COMMAND, { words: [], flags: given, file });
+    if (built.kind !== "apply") return;
+    const request = await withInputs(context, built, flags);
+    await propose(context, proposalOf(context, APPLY_COMMAND, request), flags);
+    if (context.exitCode !== EXIT.succeeded || flags.dryRun || flags.json || flags.wait === false) return;
+    context.out.print(outputLines(await context.client().stacks.get(request.stack)));
+  });
+  withExamples(
+    command,
+    APPLY_COMMAND.examples.map((example) => `apply ${example}`),
+  );
+};
+
+export const registerStacks: Register = (program, context) => {
+  registerApply(program, context);
+  addRequestCommand(program, context, DESTROY_COMMAND);
+  program
+    .command("stacks")
+    .description("list stacks, or show one with its resources and outputs")
+    .argument("[STACK]")
+    .addOption(jsonOption("it"))
+    .action(async (name: string | undefined, flags: ListFlags) => {
+      const { stacks } = context.client();
+      if (name !== undefined) {
+        const stack = await stacks.get(name);
+        return flags.json ? context.out.printJson(stack) : context.out.print(stackLines(stack));
+      }
+      printList(context, flags, "stacks", await allItems((page) => stacks.list(page)), {
+        NAME: (stack) => stack.name,
+        ACCOUNT: ({ account }) => account,
+        APPLIED: ({ appliedAt }) => appliedAt,
+        "LAST OPERATION": lastOperation,
+      });
+    });
+};

@@ -113,7 +113,10 @@ async function assessResize(
   // A scale refuses a pool that has an autoscaler, which this apply has yet to turn off.
   if (live?.autoscaling) return { size };
   const assessment = await assessChild(deps, scaleRequest(request, clusterId, record.id, size));
-  return { size, ...damageOf(assessment), warnings: assessment.warnings };
+  const released = assessment.targets.filter(({ plan }) => plan.releases).map(({ plan }) => plan.id);
+  const loss =
+    released.length > 0 ? [`These bought machines are released, with their disks: ${someOf(released)}.`] : [];
+  return { size, ...damageOf(assessment), warnings: [...loss, ...assessment.warnings] };
 }
 
 async function assessChange(

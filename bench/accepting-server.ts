@@ -38,7 +38,7 @@ const api = createApi(
     log: jsonLog(process.stderr, "warn"),
     store,
     secrets: new MemorySecrets(),
-    engine: { start: async () => {}, status: async () => "running" },
+    engine: { start: async () => {}, status: async () => "running", currentState: async () => undefined },
     transport: createHttpTransport(),
   }),
 );

@@ -91,6 +91,7 @@ async function measureTick(stored: number, due: number): Promise<TickFigures> {
     const engine: Engine = {
       start: async (_workflow, name) => void starts.set(name, starts.get(name) ?? Date.now() - began),
       status: async (_workflow, name) => (starts.has(name) ? "running" : "unknown"),
+      currentState: async () => undefined,
     };
     const counter = countReads(client);
     await tick(

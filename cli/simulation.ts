@@ -1,7 +1,9 @@
+import { randomBytes } from "node:crypto";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { messageOf } from "../lib/core/errors.ts";
+import { secretHash } from "../lib/core/hash.ts";
 import type { Simulator, World } from "../simulator/index.ts";
 import { UsageError } from "./exit.ts";
 
@@ -10,6 +12,8 @@ const HEADER = "# Written by `muster simulate`, which replaces it at each start.
 export interface Simulation {
   simulator: Simulator;
   configPath: string;
+  /** That of the operator `ci`, who is in the config when it has approval rules. */
+  colleagueToken: string;
   stop(): Promise<void>;
 }
 
@@ -25,11 +29,12 @@ function envLine([name, value]: [string, string]): string {
   return /^[\w.:/-]*$/.test(value) ? `${name}=${value}\n` : `${name}='${value}'\n`;
 }
 
-function configOf(simulator: Simulator, approvals: object[] | undefined): object {
+function configOf(simulator: Simulator, approvals: object[] | undefined, colleagueToken: string): object {
   const config = simulator.config();
   if (!approvals) return config;
   const clusters = Object.entries(config.clusters).map(([name, entry]) => [name, { ...entry, channel: "slack-demo" }]);
-  return { ...config, clusters: Object.fromEntries(clusters), approvals };
+  const colleague = { name: "ci", hash: secretHash(colleagueToken), role: "operator", clusters: "all" };
+  return { ...config, clusters: Object.fromEntries(clusters), tokens: [...config.tokens, colleague], approvals };
 }
 
 /** Starts the simulator on loopback, and writes a config and a `.env` that point at it. */
@@ -49,13 +54,17 @@ export async function startSimulation(options: {
   const { simulator, close } = await listen(settings).catch((error: unknown) => {
     throw new UsageError(`The simulator cannot start: ${messageOf(error)}`);
   });
+  const colleagueToken = `muster_${randomBytes(32).toString("hex")}`;
   try {
     await mkdir(folder, { recursive: true });
     await writeFile(envPath, HEADER + Object.entries(simulator.secrets()).map(envLine).join(""), { mode: 0o600 });
-    await writeFile(configPath, HEADER + stringify(configOf(simulator, approvals), { aliasDuplicateObjects: false }));
+    await writeFile(
+      configPath,
+      HEADER + stringify(configOf(simulator, approvals, colleagueToken), { aliasDuplicateObjects: false }),
+    );
   } catch (error) {
     await close();
     throw new UsageError(`Cannot write to ${folder} (${messageOf(error)})`);
   }
-  return { simulator, configPath, stop: close };
+  return { simulator, configPath, colleagueToken, stop: close };
 }

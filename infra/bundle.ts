@@ -105,7 +105,7 @@ export class Bundle extends Construct {
     allow(["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem"], [table.tableArn]);
     allow(["dynamodb:Query"], [table.tableArn, ...indexes]);
     allow(["states:StartExecution"], stateMachines);
-    allow(["states:DescribeExecution"], executions);
+    allow(["states:DescribeExecution", "states:GetExecutionHistory"], executions);
     allow(["secretsmanager:GetSecretValue"], [secret(operatorSecretId(deployment, "*")), kept]);
     allow(["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:DeleteSecret"], [kept]);
     if (placement) allow(NETWORK_ACTIONS, ["*"]);

@@ -46,7 +46,7 @@ async function invokeAsLambda(handler: TaskHandler, event: unknown): Promise<unk
 /** Runs the stack's own state machines in this process. It keeps no journal: recovery starts a workflow again. */
 export class EmbeddedEngine implements Engine {
   private readonly interpreter: Interpreter;
-  private readonly running = new Map<string, { abort(): void }>();
+  private readonly running = new Map<string, { abort(): void; state?: string }>();
   private readonly ended = new Set<string>();
   private readonly invocations = new Set<Promise<unknown>>();
   private handlers: StepHandlers | undefined;
@@ -69,7 +69,7 @@ export class EmbeddedEngine implements Engine {
     const machine = new this.interpreter.StateMachine(definition, { validationOptions: { noValidate: true } });
 
     // The first Task starts inside `run`, and must find its execution registered.
-    const entry = { abort: (): void => {} };
+    const entry: { abort(): void; state?: string } = { abort() {} };
     this.running.set(name, entry);
     const execution = machine.run(input as RunArguments[0], options);
     entry.abort = execution.abort;
@@ -78,13 +78,20 @@ export class EmbeddedEngine implements Engine {
       .finally(() => this.retire(name));
     // The history is always read, or it would pile up.
     void (async () => {
-      for await (const event of execution.eventLogs) observe?.(name, event);
+      for await (const event of execution.eventLogs) {
+        if (event.type === "StateEntered") entry.state = event.state.name;
+        observe?.(name, event);
+      }
     })();
   }
 
   async status(_workflow: WorkflowName, name: string): Promise<"running" | "ended" | "unknown"> {
     if (this.running.has(name)) return "running";
     return this.ended.has(name) ? "ended" : "unknown";
+  }
+
+  async currentState(_workflow: WorkflowName, name: string): Promise<string | undefined> {
+    return this.running.get(name)?.state;
   }
 
   get runningNames(): string[] {

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { createApi } from "../functions/api/app.ts";
 import { authenticate } from "../functions/api/authenticate.ts";
+import { serveConsole } from "../functions/api/console.ts";
 import { stepHandlers } from "../functions/steps/index.ts";
 import { resumeOperations } from "../functions/tick/recover.ts";
 import { tick } from "../functions/tick/tick.ts";
@@ -57,9 +58,13 @@ async function createEngine(distribution: string, clock: Clock, log: Log): Promi
   return new EmbeddedEngine({ definitions, interpreterPath, clock, random: Math.random, log });
 }
 
-/** The API, and `/metrics` for any token that the API accepts. */
-function createAnswerer(deps: Dependencies, metrics: Metrics): (request: Request) => Promise<Response> {
-  const api = createApi(deps).get("/metrics", async ({ req: request }) => {
+/** The API, the console, and `/metrics` for any token that the API accepts. */
+function createAnswerer(
+  deps: Dependencies,
+  metrics: Metrics,
+  distribution: string,
+): (request: Request) => Promise<Response> {
+  const api = serveConsole(createApi(deps), join(distribution, "console")).get("/metrics", async ({ req: request }) => {
     await authenticate(deps, request.header("authorization"));
     return metrics.scrape();
   });
@@ -106,7 +111,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     engine.serve(metrics.timed(stepHandlers(deps)));
 
     // The port is taken before any work resumes, and requests wait until it has.
-    const answer = createAnswerer(deps, metrics);
+    const answer = createAnswerer(deps, metrics, options.distribution);
     let resuming: Promise<void> | undefined;
     const server = await listen(options.host, options.port, async (request) => {
       await resuming;

@@ -3,6 +3,7 @@ import { mkdir, rm, utimes, writeFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { BUNDLES } from "./bundles.ts";
+import { buildConsole } from "./console.ts";
 import { jsonSchemas } from "./json-schemas.ts";
 
 async function writeJsonFiles(folder: string, files: Record<string, unknown>): Promise<void> {
@@ -26,6 +27,7 @@ const startedAt = new Date();
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
   ...BUNDLES.map((options) => build(options)),
+  buildConsole(),
   writeDeclarations(),
   writeDefinitions(),
   writeJsonFiles("dist/schemas", jsonSchemas()),

@@ -2,6 +2,7 @@ import { Option } from "commander";
 import type { LogLevel } from "../../local/log.ts";
 import type { Service } from "../../local/service.ts";
 import type { Context } from "../context.ts";
+import { LARGE_JOINS, setScene } from "../demo-scene.ts";
 import { launchSandbox, launchService, portOption, speedOption, untilAborted } from "../launch.ts";
 import { type Register, withExamples } from "../options.ts";
 import { type Line, styled } from "../output/screen.ts";
@@ -25,12 +26,16 @@ function listening({ url }: Service): Line {
 
 async function serveDemo(context: Context, flags: Flags): Promise<Service> {
   const { host, port, speed = DEMO_SPEED, logLevel = "warn" } = flags;
-  const approvals = flags.approvals ? [{ kinds: ["join", "remove", "scale"] }] : [];
+  const approvals = flags.approvals ? [{ kinds: ["join", "remove", "scale"] }] : [LARGE_JOINS];
   const sandbox = await launchSandbox(context, { host, port, speed, logLevel, approvals }, flags.dataDir);
   const { simulator } = sandbox.simulation;
   const clusters = Object.keys(simulator.config().clusters).filter((name) => name !== "emr-demo");
   const [first = []] = clusters.map((cluster) => simulator.addInstances({ cluster, count: 5 }));
   const [failing] = simulator.addInstances({ cluster: "vke-demo", behaviour: "init-fails", name: "fails-to-start" });
+  await setScene(sandbox).catch(async (error: unknown) => {
+    await sandbox.stop();
+    throw error;
+  });
   const commands = [
     `export MUSTER_URL=${sandbox.url}`,
     `export MUSTER_TOKEN=${simulator.token}`,
@@ -44,7 +49,11 @@ async function serveDemo(context: Context, flags: Flags): Promise<Service> {
     listening(sandbox),
     styled("dim", `Its clouds are simulated, at ${simulator.origin}, and time runs ${speed} times as fast.`),
     "",
-    "Try it in another terminal:",
+    "Open the console, where a join is waiting for your approval:",
+    "",
+    styled("command", `  ${sandbox.url}/#token=${simulator.token}`),
+    "",
+    "Or try it in another terminal:",
     "",
     ...commands.map((command) => styled("command", `  ${command}`)),
     "",

@@ -4,6 +4,8 @@ import { ChatPlatformView, ChatRefusal } from "../core/views/chat.ts";
 import { DriftView } from "../core/views/drift.ts";
 import { type List, listView } from "../core/views/envelopes.ts";
 import { EventView } from "../core/views/events.ts";
+import { ExecutionView } from "../core/views/execution.ts";
+import { IdentityView } from "../core/views/identity.ts";
 import { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
 import { OperationSummary, OperationView, type Status } from "../core/views/operation.ts";
 import { Plan } from "../core/views/plan.ts";
@@ -60,6 +62,10 @@ export class MusterClient {
     await this.connection.call(z.object({}), { path: "/healthz", ...options });
   }
 
+  whoAmI(options?: CallOptions): Promise<IdentityView> {
+    return this.connection.call(IdentityView, { path: "/v1/me", ...options });
+  }
+
   /** What a request would do. Changes nothing. */
   plan(request: RequestInput, options?: CallOptions): Promise<Plan> {
     return this.connection.call(Plan, { method: "POST", path: "/v1/plans", body: request, ...options });
@@ -80,6 +86,11 @@ export class MusterClient {
 
   async listEvents(id: string, query?: PageQuery, options?: CallOptions): Promise<List<EventView>> {
     return this.connection.call(listView(EventView), { path: route`/v1/operations/${id}/events`, query, ...options });
+  }
+
+  /** The workflow behind an operation, and the state that it is in. */
+  async getExecution(id: string, options?: CallOptions): Promise<ExecutionView> {
+    return this.connection.call(ExecutionView, { path: route`/v1/operations/${id}/execution`, ...options });
   }
 
   /** Undoes what is unfinished, and keeps what succeeded. */

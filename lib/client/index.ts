@@ -4,6 +4,8 @@ export type { ChatPlatformView, ChatRefusal } from "../core/views/chat.ts";
 export type { DriftView } from "../core/views/drift.ts";
 export type { List, ProblemView } from "../core/views/envelopes.ts";
 export type { EventView } from "../core/views/events.ts";
+export type { ExecutionView } from "../core/views/execution.ts";
+export type { IdentityView } from "../core/views/identity.ts";
 export type { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inventory.ts";
 export type { AccountClusterView, KubernetesVersionView, ServiceCidrView } from "../core/views/look-ups.ts";
 export type {

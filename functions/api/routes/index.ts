@@ -2,6 +2,7 @@ import { chatRoutes } from "../../chat/routes.ts";
 import type { Route } from "../route.ts";
 import { accountRoutes } from "./accounts.ts";
 import { clusterRoutes } from "./clusters.ts";
+import { identityRoute } from "./identity.ts";
 import { operationCommandRoutes } from "./operation-commands.ts";
 import { operationRoutes } from "./operations.ts";
 import { scheduleRoutes } from "./schedules.ts";
@@ -15,4 +16,5 @@ export const ROUTES: Route[] = [
   ...scheduleRoutes,
   ...stackRoutes,
   ...chatRoutes,
+  identityRoute,
 ];

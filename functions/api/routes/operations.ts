@@ -3,9 +3,11 @@ import { fields, name, oneOf, wholeNumber } from "../../../lib/core/input/fields
 import { KINDS, parseRequest, Request } from "../../../lib/core/requests/request.ts";
 import { listView } from "../../../lib/core/views/envelopes.ts";
 import { EventView } from "../../../lib/core/views/events.ts";
+import { ExecutionView } from "../../../lib/core/views/execution.ts";
 import { OperationSummary, OperationView, Status } from "../../../lib/core/views/operation.ts";
 import { Plan } from "../../../lib/core/views/plan.ts";
 import { acceptRequest } from "../../../lib/operations/accept.ts";
+import { executionName, workflowOf } from "../../../lib/operations/executions.ts";
 import { listOperations } from "../../../lib/operations/list.ts";
 import { planRequest } from "../../../lib/operations/plan.ts";
 import { readOperation } from "../../../lib/operations/records.ts";
@@ -82,6 +84,20 @@ export const operationRoutes: Route[] = [
       const events = await loadEvents(deps.store, await readOperation(deps, actor, param("id")));
       const end = next + limit;
       return { items: events.slice(next, end), next: end < events.length ? String(end) : null };
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/operations/{id}/execution",
+    operationId: "getOperationExecution",
+    summary: "Say which workflow runs an operation, and which state it is in",
+    role: "viewer",
+    reply: ExecutionView,
+    async handle({ deps, actor, param }) {
+      const operation = await readOperation(deps, actor, param("id"));
+      const [workflow, name] = [workflowOf(deps, operation), executionName(operation)];
+      const state = operation.status === "running" ? await deps.engine.currentState(workflow, name) : undefined;
+      return { workflow, name, state };
     },
   }),
 ];

@@ -1,8 +1,16 @@
-import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
+import {
+  DescribeExecutionCommand,
+  GetExecutionHistoryCommand,
+  type SFNClient,
+  StartExecutionCommand,
+} from "@aws-sdk/client-sfn";
 import { executionArn, type StatesLocation, stateMachineArn } from "../../core/deployment.ts";
 import type { Engine } from "../../core/ports/engine.ts";
 import type { WorkflowName } from "../../core/workflow.ts";
 import { classifyAwsError, isAwsError } from "../aws/errors.ts";
+
+/** A Task adds three events for each attempt, so this reaches back past its retries. */
+const EVENTS_READ = 100;
 
 export class StepFunctionsEngine implements Engine {
   constructor(
@@ -31,6 +39,22 @@ export class StepFunctionsEngine implements Engine {
     } catch (error) {
       if (isAwsError(error, "ExecutionDoesNotExist")) return "unknown";
       throw classifyAwsError(error, "Step Functions DescribeExecution");
+    }
+  }
+
+  async currentState(workflow: WorkflowName, name: string): Promise<string | undefined> {
+    const command = new GetExecutionHistoryCommand({
+      executionArn: executionArn(this.location, workflow, name),
+      reverseOrder: true,
+      maxResults: EVENTS_READ,
+      includeExecutionData: false,
+    });
+    try {
+      const { events = [] } = await this.client.send(command);
+      return events.find((event) => event.stateEnteredEventDetails)?.stateEnteredEventDetails?.name;
+    } catch (error) {
+      if (isAwsError(error, "ExecutionDoesNotExist")) return undefined;
+      throw classifyAwsError(error, "Step Functions GetExecutionHistory");
     }
   }
 }

@@ -6,4 +6,6 @@ export interface Engine {
   start(workflow: WorkflowName, name: string, input: object): Promise<void>;
   /** `unknown` may also mean that it started a moment ago. */
   status(workflow: WorkflowName, name: string): Promise<"running" | "ended" | "unknown">;
+  /** The state that a running execution last entered. */
+  currentState(workflow: WorkflowName, name: string): Promise<string | undefined>;
 }

@@ -1,0 +1,35 @@
+import { cp, readFile, writeFile } from "node:fs/promises";
+import { basename, parse } from "node:path";
+import { build, type Plugin } from "esbuild";
+
+const FOLDER = "dist/console";
+
+/** zod's translations would be half of the script. It imports English on its own. */
+const withoutLocales: Plugin = {
+  name: "without-locales",
+  setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {}" })),
+};
+
+/** Bundles web/ for the embedded service, and copies it beside the API's Lambda function. */
+export async function buildConsole(): Promise<void> {
+  const { metafile } = await build({
+    entryPoints: ["web/main.tsx", "web/styles/index.css", "web/icon.svg"],
+    entryNames: "[name]-[hash]",
+    outdir: FOLDER,
+    bundle: true,
+    format: "esm",
+    target: "es2023",
+    minify: true,
+    loader: { ".svg": "copy" },
+    plugins: [withoutLocales],
+    metafile: true,
+    logLevel: "warning",
+  });
+  let page = await readFile("web/index.html", "utf8");
+  for (const path of Object.keys(metafile.outputs)) {
+    const { name, ext } = parse(path);
+    page = page.replace(`console/${name.replace(/-\w+$/, "")}${ext}`, `console/${basename(path)}`);
+  }
+  await writeFile(`${FOLDER}/index.html`, page);
+  await cp(FOLDER, "dist/lambda/api/console", { recursive: true });
+}

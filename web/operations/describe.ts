@@ -1,0 +1,23 @@
+import type { OperationSummary } from "../../lib/client/index.ts";
+import { counted } from "../../lib/client/phrases.ts";
+import { inWords } from "../parts/badge.tsx";
+
+/** `Join prod/gpu`. */
+export function headline({ kind, cluster, request }: OperationSummary): string {
+  const place = [cluster ?? request.stack, request.nodePoolId].filter(Boolean).join("/");
+  return `${inWords(kind)} ${place}`.trim();
+}
+
+/** How it came out or, until then, how large it is. */
+export function extentOf({ outcomes = {}, size, approval, request }: OperationSummary): string {
+  const named = request.instanceIds ?? request.nodes;
+  const count = Array.isArray(named) ? named.length : approval?.nodeCount;
+  const ends = Object.entries(outcomes).map(([outcome, targets]) => `${targets} ${inWords(outcome).toLowerCase()}`);
+  if (ends.length > 0) return ends.join(", ");
+  if (size) return `${size.from} to ${counted(size.to, "node")}`;
+  return count === undefined ? "" : counted(count, "machine");
+}
+
+export function elapsedMs({ createdAt, endedAt }: OperationSummary, now: number): number {
+  return (endedAt ? Date.parse(endedAt) : now) - Date.parse(createdAt);
+}

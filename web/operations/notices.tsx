@@ -1,0 +1,52 @@
+import type { VNode } from "preact";
+import type { OperationView, TargetView } from "../../lib/client/index.ts";
+import { alike, someOf } from "../../lib/client/phrases.ts";
+import { Notice, Warnings } from "../parts/notice.tsx";
+import { Relative } from "../parts/time.tsx";
+
+export function Leftovers({ targets }: { targets: TargetView[] }): VNode {
+  const all = targets.flatMap(({ id, leftovers = [] }) => leftovers.map((leftover) => ({ id, ...leftover })));
+  return (
+    <>
+      {alike(all, ({ id, ...leftover }) => leftover).map((group) => {
+        const [{ id, code, message, command }] = group;
+        return (
+          <Notice key={id + code} tone="bad" title={`Left over on ${someOf(group.map((each) => each.id))}`}>
+            <p>
+              {message} <code class="muted">{code}</code>
+            </p>
+            <p>
+              Clear it with <code>{command}</code>
+            </p>
+          </Notice>
+        );
+      })}
+    </>
+  );
+}
+
+/** What a person should read before anything else. */
+export function Notices({ operation }: { operation: OperationView }): VNode {
+  const { status, actor, approval, cancelRequested, waitingOn, error, warnings, targets } = operation;
+  const evicted = targets.flatMap((target) => target.evicted ?? []);
+  return (
+    <>
+      {approval?.expiresAt && (
+        <Notice tone="caution" title="Waiting for a second person">
+          Nothing has been touched. Somebody other than <bdi>{actor}</bdi> has to approve it, or it lapses{" "}
+          <Relative at={approval.expiresAt} />.
+        </Notice>
+      )}
+      {cancelRequested && status === "running" && (
+        <Notice tone="caution" title="Cancelling">
+          What is unfinished is being undone.
+        </Notice>
+      )}
+      {waitingOn && <Notice tone="busy">Waiting on {waitingOn}</Notice>}
+      {error && <Notice tone="bad">{error.message}</Notice>}
+      <Leftovers targets={targets} />
+      <Warnings warnings={warnings} />
+      {evicted.length > 0 && <Notice tone="plain">Evicted {someOf(evicted)}</Notice>}
+    </>
+  );
+}

@@ -1,0 +1,104 @@
+import type { VNode } from "preact";
+import { hasEnded, type OperationView } from "../../lib/client/index.ts";
+import { alike, counted } from "../../lib/client/phrases.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Loaded } from "../parts/loaded.tsx";
+import { Facts, Page, Section } from "../parts/page.tsx";
+import { duration, Relative } from "../parts/time.tsx";
+import { linkTo } from "../route.ts";
+import { useSession } from "../session.ts";
+import { useLoad } from "../use-load.ts";
+import { Actions } from "./actions.tsx";
+import { elapsedMs, headline } from "./describe.ts";
+import { Events } from "./events.tsx";
+import { Notices } from "./notices.tsx";
+import { Timeline } from "./timeline.tsx";
+
+/** Each look reads every target from the store, so a large operation is looked at less often. */
+function refreshMs({ status, targets }: OperationView): number | undefined {
+  if (hasEnded(status) && status !== "needs-attention") return undefined;
+  return status === "running" ? Math.min(700 + targets.length * 5, 3000) : 4000;
+}
+
+function OperationLink({ id }: { id: string }): VNode {
+  return (
+    <a class="mono" href={linkTo("operations", id)}>
+      {id}
+    </a>
+  );
+}
+
+function CurrentStep({ id }: { id: string }): VNode {
+  const { data, error } = useLoad(
+    id,
+    (client, options) => client.getExecution(id, options),
+    () => 1500,
+  );
+  if (error !== undefined || !data?.state) return <span class="muted">{error ? "Unknown" : "Starting"}</span>;
+  return <code title={`The ${data.workflow} workflow, execution ${data.name}`}>{data.state}</code>;
+}
+
+function Summary({ operation }: { operation: OperationView }): VNode {
+  const { id, status, cluster, actor, source, createdAt, approval, size, retryOf, parentId } = operation;
+  const took = duration(elapsedMs(operation, useSession().now()));
+  return (
+    <Facts
+      facts={{
+        Cluster: cluster && <a href={linkTo("clusters", cluster)}>{cluster}</a>,
+        Size: size && `${size.from} to ${size.to}`,
+        "Asked by": source === "api" ? actor : `${actor} (${source})`,
+        "Approved by": approval?.approvedBy,
+        Asked: <Relative at={createdAt} />,
+        [hasEnded(status) ? "Took" : "So far"]: took,
+        "Workflow step": status === "running" && <CurrentStep id={id} />,
+        "Retry of": retryOf && <OperationLink id={retryOf} />,
+        "Part of": parentId && <OperationLink id={parentId} />,
+      }}
+    />
+  );
+}
+
+function Children({ operation }: { operation: OperationView }): VNode | null {
+  const delegated = operation.targets.flatMap(({ childId }) => childId ?? []);
+  if (delegated.length === 0) return null;
+  return (
+    <Section title="Child operations">
+      <ul class="entries card">
+        {alike(delegated, (id) => id).map((group) => (
+          <li key={group[0]}>
+            <OperationLink id={group[0]} /> <span class="muted">for {counted(group.length, "target")}</span>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+export function OperationPage({ id }: { id: string }): VNode {
+  const load = useLoad(id, (client, options) => client.getOperation(id, options), refreshMs);
+  const { data } = load;
+  return (
+    <Page
+      title={data ? headline(data) : "Operation"}
+      badge={data && <Badge state={data.status} />}
+      subtitle={<span class="mono">{id}</span>}
+      actions={data && <Actions operation={data} onChange={load.reload} />}
+    >
+      <Loaded load={load}>
+        {(operation) => (
+          <>
+            <Notices operation={operation} />
+            <Summary operation={operation} />
+            {operation.targets.length > 0 && <Timeline operation={operation} />}
+            <Children operation={operation} />
+            <Events operation={operation} />
+            <details>
+              <summary>Request</summary>
+              <pre class="card padded">{JSON.stringify(operation.request, null, 2)}</pre>
+            </details>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,45 @@
+import type { ComponentChildren, VNode } from "preact";
+import { MusterError } from "../../lib/client/index.ts";
+import { messageOf } from "../../lib/client/phrases.ts";
+import type { Tone } from "./badge.tsx";
+
+export function Notice({ tone, title, children }: { tone: Tone; title?: string; children?: ComponentChildren }): VNode {
+  return (
+    <div class={`notice ${tone}`}>
+      {title && <strong>{title}</strong>}
+      {children && <div>{children}</div>}
+    </div>
+  );
+}
+
+export function Warnings({ warnings }: { warnings: string[] }): VNode {
+  return (
+    <>
+      {[...new Set(warnings)].map((warning) => (
+        <Notice key={warning} tone="caution">
+          {warning}
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function Failed({ error, title, onRetry }: { error: unknown; title?: string; onRetry?(): void }): VNode {
+  const faults = error instanceof MusterError ? error.faults : [];
+  return (
+    <div class="notice bad" role="alert">
+      {title && <strong>{title}</strong>}
+      {faults.length === 0 && <div>{messageOf(error)}</div>}
+      {faults.map(({ path, message }) => (
+        <div key={path + message}>
+          <code>{path}</code> {message}
+        </div>
+      ))}
+      {onRetry && (
+        <button type="button" onClick={onRetry}>
+          Try again
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,66 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+
+interface PageProps {
+  title: string;
+  badge?: ComponentChildren;
+  subtitle?: ComponentChildren;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** Takes the focus as it opens, so that a screen reader says where a link has led. */
+export function Page({ title, badge, subtitle, actions, children }: PageProps): VNode {
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => {
+    document.title = `${title} · Muster`;
+  }, [title]);
+  useEffect(() => {
+    heading.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, []);
+  return (
+    <>
+      <div class="page-head">
+        <div>
+          <div class="row">
+            <h1 ref={heading} tabIndex={-1}>
+              {title}
+            </h1>
+            <span role="status">{badge}</span>
+          </div>
+          {subtitle && <p class="muted">{subtitle}</p>}
+        </div>
+        {actions && <div class="row">{actions}</div>}
+      </div>
+      {children}
+    </>
+  );
+}
+
+export function Section(props: { title: string; aside?: ComponentChildren; children: ComponentChildren }): VNode {
+  return (
+    <section aria-label={props.title}>
+      <div class="section-head">
+        <h2>{props.title}</h2>
+        {props.aside}
+      </div>
+      {props.children}
+    </section>
+  );
+}
+
+/** Names and values. One without a value is left out. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): VNode {
+  const known = Object.entries(facts).filter(([, value]) => value);
+  return (
+    <dl class="facts card padded">
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

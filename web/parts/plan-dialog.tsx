@@ -1,0 +1,123 @@
+import type { ComponentChildren, VNode } from "preact";
+import {
+  type CallOptions,
+  type MusterClient,
+  MusterError,
+  type Plan,
+  type PlannedTarget,
+  type RetryInput,
+} from "../../lib/client/index.ts";
+import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../../lib/client/phrases.ts";
+import { useLoad } from "../use-load.ts";
+import { inWords } from "./badge.tsx";
+import { Dialog, type DialogProps } from "./dialog.tsx";
+import { Loaded } from "./loaded.tsx";
+import { Notice, Warnings } from "./notice.tsx";
+
+const MAX_NAMED = 12;
+
+const CONSENTS: Record<Plan["consents"][number], string> = {
+  confirmDiskWipe: "Erase these system disks. What is on them cannot be brought back.",
+  confirmDataDiskWipe: "Erase these data disks. What is on them cannot be brought back.",
+};
+
+function Fate({ group }: { group: [PlannedTarget, ...PlannedTarget[]] }): VNode {
+  const [{ description, erases, releases, renames, hold, changes = [], costs = [], warnings }] = group;
+  const pods = group.flatMap(({ evicts = [] }) => evicts);
+  const names = group.map(({ id, name }) => (name && name !== id ? `${id} (${name})` : id));
+  const notes = [
+    ...(renames ? ["Renames the machine"] : []),
+    ...(hold ? ["Stays cordoned until it is labelled and tainted"] : []),
+    ...(pods.length > 0 ? [`Evicts ${counted(pods.length, "pod")}: ${someOf(pods)}`] : []),
+    ...(changes.length > 0 ? [`Changes ${changes.join(", ")}`] : []),
+    ...costs.map((cost) => `Billed: ${cost}`),
+    ...warnings,
+  ];
+  return (
+    <li>
+      <strong class={goesAhead(group[0]) ? undefined : "bad"}>{description}</strong>
+      {erasurePhrases(erases).map((phrase) => (
+        <p key={phrase} class="bad">
+          {phrase.replace(/^./, inWords)}
+        </p>
+      ))}
+      {releases && <p class="bad">Destroys the machine, which the pool bought</p>}
+      {notes.map((note) => (
+        <p key={note}>{note}</p>
+      ))}
+      <p class="mono muted">{someOf(names, MAX_NAMED)}</p>
+      {names.length > MAX_NAMED && (
+        <details>
+          <summary>All {names.length.toLocaleString("en")}</summary>
+          <p class="mono muted">{names.join(", ")}</p>
+        </details>
+      )}
+    </li>
+  );
+}
+
+/** Targets with the same fate share an entry, so that a plan for 1,000 machines fits on a screen. */
+function PlanText({ plan }: { plan: Plan }): VNode {
+  if (plan.error) return <Notice tone="bad">{plan.error.message}</Notice>;
+  const groups = alike(plan.targets, ({ id, name, evicts, ...fate }) => fate);
+  const damage = damageOf(plan);
+  return (
+    <>
+      {plan.size && (
+        <p>
+          The pool goes from {plan.size.from} to {counted(plan.size.to, "node")}.
+        </p>
+      )}
+      <ul class="entries card" aria-label="Plan">
+        {groups.map((group) => (
+          <Fate key={group[0].id} group={group} />
+        ))}
+        {plan.unnamedCount ? <li>Buys {counted(plan.unnamedCount, "machine")}</li> : null}
+      </ul>
+      <Warnings warnings={plan.warnings} />
+      {damage && <strong>This {damage}.</strong>}
+    </>
+  );
+}
+
+function hasWork({ error, stack, targets, unnamedCount }: Plan): boolean {
+  if (error) return false;
+  return stack ? targets.every(goesAhead) : targets.length === 0 || targets.some(goesAhead) || Boolean(unnamedCount);
+}
+
+interface PlanDialogProps extends Pick<DialogProps, "title" | "verb" | "onClose"> {
+  plan(client: MusterClient, options: CallOptions): Promise<Plan>;
+  /** Gets the consents that were ticked, and the digest that ties the request to the plan that was read. */
+  onConfirm(agreed: RetryInput): Promise<void>;
+  /** The approval that the plan calls for is the one being given. */
+  isApproval?: boolean;
+  children?: ComponentChildren;
+}
+
+/** Shows what a request would do, and asks for each consent that it takes. */
+export function PlanDialog({ plan, onConfirm, isApproval, children, ...dialog }: PlanDialogProps): VNode {
+  const load = useLoad("plan", plan);
+  const ready = load.data && hasWork(load.data) ? load.data : undefined;
+  const confirm = async ({ consents, planDigest }: Plan): Promise<void> => {
+    try {
+      await onConfirm({ ...Object.fromEntries(consents.map((consent) => [consent, true])), planDigest });
+    } catch (error) {
+      if (error instanceof MusterError && error.code === "plan-changed") load.reload();
+      throw error;
+    }
+  };
+  return (
+    <Dialog
+      {...dialog}
+      consents={ready?.consents.map((consent) => CONSENTS[consent])}
+      consentsFor={ready?.planDigest}
+      onConfirm={ready && (() => confirm(ready))}
+    >
+      {children}
+      <Loaded load={load}>{(data) => <PlanText plan={data} />}</Loaded>
+      {ready?.approvalRequired && !isApproval && (
+        <Notice tone="caution">A second person has to approve this before it starts.</Notice>
+      )}
+    </Dialog>
+  );
+}

@@ -17,7 +17,9 @@ const offline: Record<string, string> = {
 function suite(name: string, timeoutSeconds: number, globalSetup: string[] = []) {
   const timeout = timeoutSeconds * 1000;
   const include = [`test/${name}/**/*.test.ts`];
-  return { test: { name, include, globalSetup, env: offline, testTimeout: timeout, hookTimeout: timeout } };
+  // Loading the whole service anew for each file would take longer than the tests do.
+  const isolate = name !== "scenarios";
+  return { test: { name, isolate, include, globalSetup, env: offline, testTimeout: timeout, hookTimeout: timeout } };
 }
 
 export default defineConfig({

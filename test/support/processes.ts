@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { parse } from "dotenv";
-import { vi } from "vitest";
 import { MusterClient } from "../../lib/client/index.ts";
 import type { Behaviour, State } from "../../simulator/index.ts";
 
@@ -34,12 +34,14 @@ export class MusterProcess {
   }
 
   /** Waits for standard output to match, and returns the first group. */
-  says(pattern: RegExp): Promise<string> {
-    return vi.waitFor(() => {
+  async says(pattern: RegExp): Promise<string> {
+    const deadline = Date.now() + PATIENTLY.timeout;
+    do {
       const match = pattern.exec(this.stdout);
-      if (!match) throw new Error(`No ${pattern} in:\n${this.stdout}\n${this.stderr}`);
-      return match[1] ?? match[0];
-    }, PATIENTLY);
+      if (match) return match[1] ?? match[0];
+      await pause(PATIENTLY.interval);
+    } while (Date.now() < deadline);
+    throw new Error(`No ${pattern} in:\n${this.stdout}\n${this.stderr}`);
   }
 
   stop(signal: NodeJS.Signals = "SIGTERM") {

@@ -7,19 +7,19 @@ import type { ScaleRequest } from "../../core/requests/scale.ts";
 import { scaleRequestOf } from "../../core/schedules/definition.ts";
 import { acceptRequest, newOperation, operationIdOf, recordAndStart } from "../accept.ts";
 import { withStatus } from "../events.ts";
+import { requireActive } from "../tokens.ts";
 
 export function firingRequest({ definition, cluster, pool }: Version, size: number, leftOut?: string[]): ScaleRequest {
   return { ...scaleRequestOf(definition, size, leftOut), clusterId: cluster.id, nodePoolId: pool.id };
 }
 
 /** Whoever saved the version, with the rights that the config gives them now. They are known by name. */
-function saverToday({ config, clock }: Dependencies, { savedBy, source }: Version): Actor {
+async function saverToday(deps: Dependencies, { savedBy, source }: Version): Promise<Actor> {
+  const { config } = deps;
   const identities = source === "chat" ? config.chat.users : config.tokens;
   const identity = identities.find(({ name }) => name === savedBy.name);
   if (!identity) throw new Problem(403, "forbidden", `${savedBy.name} is no longer in Muster's config.`);
-  if ("expiresAt" in identity && identity.expiresAt !== undefined && clock.hasPassed(Date.parse(identity.expiresAt))) {
-    throw new Problem(403, "token-expired", `The token ${identity.name} expired on ${identity.expiresAt}.`);
-  }
+  if ("hash" in identity) await requireActive(deps, identity, 403);
   return { ...savedBy, role: identity.role, clusters: identity.clusters, person: identity.person };
 }
 
@@ -51,7 +51,7 @@ export async function launchFiring(deps: Dependencies, launch: Launch): Promise<
   const { name, version, request, idempotencyKey } = launch;
   const via = `the schedule ${name}`;
   try {
-    const actor = { ...saverToday(deps, version), via };
+    const actor = { ...(await saverToday(deps, version)), via };
     return await acceptRequest(deps, { request, actor, source: "schedule", idempotencyKey, grant: version.grant });
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

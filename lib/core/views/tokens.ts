@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { Actor } from "../config/tokens.ts";
+
+export const TokenView = Actor.pick({ name: true, role: true, clusters: true, person: true })
+  .extend({
+    status: z.enum(["active", "expired", "revoked"]),
+    expiresAt: z.string().optional(),
+    revokedAt: z.string().optional(),
+    revokedBy: z.string().optional(),
+  })
+  .meta({ id: "Token" });
+export type TokenView = z.infer<typeof TokenView>;

@@ -5,7 +5,9 @@ import { VERSION } from "../lib/core/version.ts";
 import { registerApprovals } from "./commands/approvals.ts";
 import { registerChat } from "./commands/chat.ts";
 import { registerDemo } from "./commands/demo.ts";
+import { registerDoctor } from "./commands/doctor.ts";
 import { registerDrift } from "./commands/drift.ts";
+import { registerInit } from "./commands/init.ts";
 import { registerInventory } from "./commands/inventory.ts";
 import { registerLookUps } from "./commands/look-ups.ts";
 import { registerNodes } from "./commands/nodes.ts";
@@ -29,7 +31,16 @@ const COMMANDS: Record<string, Register[]> = {
   "Apply templates:": [registerStacks],
   "Follow and mend operations:": [registerOperations, registerRemedies, registerApprovals],
   "Look around:": [registerInventory, registerNodes, registerDrift, registerLookUps],
-  "Set up and run:": [registerValidate, registerToken, registerServe, registerSimulate, registerDemo, registerChat],
+  "Set up and run:": [
+    registerInit,
+    registerDoctor,
+    registerValidate,
+    registerToken,
+    registerServe,
+    registerSimulate,
+    registerDemo,
+    registerChat,
+  ],
 };
 
 const HINTS: Record<string, string> = {

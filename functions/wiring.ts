@@ -6,7 +6,9 @@ import { cceProvisioner } from "../lib/adapters/clouds/cce/resources/provisioner
 import type { CloudContext } from "../lib/adapters/clouds/context.ts";
 import { EmrNodeGroups } from "../lib/adapters/clouds/emr/emr-node-groups.ts";
 import { emrProvisioner } from "../lib/adapters/clouds/emr/provisioner.ts";
+import { leastRights } from "../lib/adapters/clouds/least-rights.ts";
 import { Pacer } from "../lib/adapters/clouds/pacer.ts";
+import { SkewMeter } from "../lib/adapters/clouds/skew-meter.ts";
 import { VkeCloud } from "../lib/adapters/clouds/vke/vke-cloud.ts";
 import { KubernetesClient } from "../lib/adapters/kubernetes/kubernetes-client.ts";
 import { WebhookListener } from "../lib/adapters/listeners/webhook.ts";
@@ -56,6 +58,7 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
 export function wire(parts: Parts): Dependencies {
   const { transport, listeners = [], ...passedOn } = parts;
   const { config, clock, secrets } = parts;
+  const meters = new Map<string, SkewMeter>();
   const pacers = new Map<string, Pacer>();
   const clouds = new Map<string, Cloud>();
   const provisioners = new Map<string, Provisioner>();
@@ -64,7 +67,8 @@ export function wire(parts: Parts): Dependencies {
   function contextOf(name: string): CloudContext {
     const account = config.accounts[name];
     if (!account) throw new Refusal("account-unknown", `The account ${name} is not in Muster's config.`);
-    return { ...parts, account, transport: remember(pacers, name, () => new Pacer(transport, clock)).send };
+    const meter = remember(meters, name, () => new SkewMeter(transport, clock));
+    return { ...parts, account, transport: remember(pacers, name, () => new Pacer(meter.send, clock)).send };
   }
 
   function cloud(name: string): Cloud {
@@ -103,5 +107,7 @@ export function wire(parts: Parts): Dependencies {
     provisioner,
     kubernetes,
     nodeGroups,
+    clockSkew: (account) => meters.get(account)?.seconds,
+    leastRights: () => leastRights(config),
   };
 }

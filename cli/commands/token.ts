@@ -1,11 +1,12 @@
-import { randomBytes } from "node:crypto";
 import { Option } from "commander";
 import { stringify } from "yaml";
+import { allItems } from "../../lib/client/index.ts";
 import { ALL_CLUSTERS, ROLES, TokenConfig } from "../../lib/core/config/tokens.ts";
-import { secretHash } from "../../lib/core/hash.ts";
 import { parseInput } from "../../lib/core/input/parse.ts";
 import { UsageError } from "../exit.ts";
+import { newToken, tokenLines } from "../new-token.ts";
 import { collect, jsonOption, type Register, withExamples } from "../options.ts";
+import { type ListFlags, printList } from "../output/list.ts";
 import { styled } from "../output/screen.ts";
 
 interface Flags {
@@ -16,9 +17,8 @@ interface Flags {
 }
 
 export const registerToken: Register = (program, context) => {
-  const create = program
-    .command("token")
-    .description("make API tokens")
+  const tokens = program.command("token").description("make, list and revoke API tokens");
+  const create = tokens
     .command("create")
     .description("make a token and its entry for the config, with no server")
     .argument("<NAME>", "who or what will use it; operations are recorded under this name")
@@ -27,16 +27,15 @@ export const registerToken: Register = (program, context) => {
     .option("--expires-at <DATE>", "such as 2027-06-30")
     .addOption(jsonOption("the token and the entry"))
     .action((name: string, { role, cluster = [ALL_CLUSTERS], expiresAt, json }: Flags) => {
-      const token = `muster_${randomBytes(32).toString("base64url")}`;
-      const fields = { name, hash: secretHash(token), role, clusters: cluster, expiresAt };
+      const { token, hash } = newToken();
+      const fields = { name, hash, role, clusters: cluster, expiresAt };
       const entry = parseInput(TokenConfig, fields, "The token");
       if (entry.expiresAt !== undefined && Date.parse(entry.expiresAt) <= Date.now()) {
         throw new UsageError("--expires-at must lie in the future.");
       }
       if (json) return context.out.printJson({ token, entry });
       context.out.print([
-        styled("dim", "# The token. It is shown only now, and Muster keeps only its hash."),
-        `export MUSTER_TOKEN=${token}`,
+        ...tokenLines(token),
         "",
         styled("dim", "# Add this entry to muster.yaml, then restart or redeploy the service."),
         ...stringify({ tokens: [entry] }, { lineWidth: 0 })
@@ -45,4 +44,33 @@ export const registerToken: Register = (program, context) => {
       ]);
     });
   withExamples(create, ["token create ci --cluster prod --expires-at 2027-06-30", "token create on-call --role admin"]);
+
+  tokens
+    .command("list")
+    .description("list the service's tokens, and whether each still works")
+    .addOption(jsonOption("the tokens"))
+    .action(async (flags: ListFlags) => {
+      const { admin } = context.client();
+      printList(context, flags, "tokens", await allItems((page) => admin.listTokens(page)), {
+        NAME: ({ name }) => name,
+        ROLE: ({ role }) => role,
+        CLUSTERS: ({ clusters }) => clusters.join(", "),
+        EXPIRES: ({ expiresAt }) => expiresAt,
+        STATUS: ({ status, revokedBy }) => (revokedBy ? `revoked by ${revokedBy}` : status),
+      });
+    });
+
+  tokens
+    .command("revoke")
+    .description("stop a token from working, at once and for good, with no deployment")
+    .argument("<NAME>")
+    .addOption(jsonOption("the token's entry"))
+    .action(async (name: string, { json }: ListFlags) => {
+      const revoked = await context.client().admin.revokeToken(name);
+      if (json) return context.out.printJson(revoked);
+      context.out.print([
+        [styled("green", "✓"), ` The token ${name} is revoked.`],
+        "Its operations go on, and its schedules can no longer fire. See: muster list, muster schedule list",
+      ]);
+    });
 };

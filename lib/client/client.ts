@@ -10,6 +10,7 @@ import { ClusterView, MachineView, NodeView, PoolView } from "../core/views/inve
 import { OperationSummary, OperationView, type Status } from "../core/views/operation.ts";
 import { Plan } from "../core/views/plan.ts";
 import { Accounts } from "./accounts.ts";
+import { Admin } from "./admin.ts";
 import { type CallOptions, type ClientOptions, Connection, route } from "./connection.ts";
 import { type FollowOptions, poll } from "./follow.ts";
 import type { PageQuery } from "./paging.ts";
@@ -46,6 +47,7 @@ export function newIdempotencyKey(): string {
  */
 export class MusterClient {
   readonly accounts: Accounts;
+  readonly admin: Admin;
   readonly schedules: Schedules;
   readonly stacks: Stacks;
   private readonly connection: Connection;
@@ -53,6 +55,7 @@ export class MusterClient {
   constructor(options: ClientOptions) {
     this.connection = new Connection(options);
     this.accounts = new Accounts(this.connection);
+    this.admin = new Admin(this.connection);
     this.schedules = new Schedules(this.connection);
     this.stacks = new Stacks(this.connection);
   }

@@ -1,6 +1,7 @@
 export type { Failure, Fault } from "../core/errors.ts";
 export type { Kind } from "../core/requests/request.ts";
 export type { ChatPlatformView, ChatRefusal } from "../core/views/chat.ts";
+export type { CheckView, DiagnosticsView, PolicyView, RightsView } from "../core/views/diagnostics.ts";
 export type { DriftView } from "../core/views/drift.ts";
 export type { List, ProblemView } from "../core/views/envelopes.ts";
 export type { EventView } from "../core/views/events.ts";
@@ -30,6 +31,7 @@ export type {
   ScheduleView,
 } from "../core/views/schedule.ts";
 export type { StackResourceView, StackSummary, StackView } from "../core/views/stack.ts";
+export type { TokenView } from "../core/views/tokens.ts";
 export type { Choice, ServiceCidrQuery, VersionQuery } from "./accounts.ts";
 export { MusterClient, type NodeQuery, newIdempotencyKey, type OperationQuery, type SubmitOptions } from "./client.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";

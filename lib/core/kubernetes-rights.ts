@@ -12,3 +12,16 @@ export const JOIN_RIGHTS: Right[] = [
 
 /** What a forced drain needs besides, to go past a disruption budget. */
 export const FORCE_RIGHTS: Right[] = [{ verb: "delete", resource: "pods" }];
+
+function ruleFor(resource: Right["resource"]): object {
+  const rights = [...JOIN_RIGHTS, ...FORCE_RIGHTS].filter((right) => right.resource === resource);
+  return { apiGroups: [""], resources: [resource], verbs: rights.map(({ verb }) => verb) };
+}
+
+/** Grants all of those, and no more. */
+export const KUBERNETES_ROLE = {
+  apiVersion: "rbac.authorization.k8s.io/v1",
+  kind: "ClusterRole",
+  metadata: { name: "muster" },
+  rules: [...new Set([...JOIN_RIGHTS, ...FORCE_RIGHTS].map(({ resource }) => resource))].map(ruleFor),
+};

@@ -57,6 +57,10 @@ export class WebhookListener implements Listener {
     throw new Unavailable(`The webhook ${this.webhook.name} answered with status ${status}`);
   }
 
+  async checkSecret(name: string): Promise<void> {
+    if (name === this.webhook.secret) await this.signingKeys();
+  }
+
   private wants({ status, operation: { cluster } }: Announcement): boolean {
     const { statuses, clusters } = this.webhook;
     const names = [ALL_CLUSTERS, ...(cluster ? [cluster, this.context.config.clusters[cluster]?.id] : [])];

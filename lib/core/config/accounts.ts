@@ -30,9 +30,11 @@ export const CLOUD_SERVICES: Record<CloudName, readonly string[]> = {
   huawei: ["cce", "ecs"],
 };
 
+export const regionId = z.string().regex(/^[a-z0-9-]{1,40}$/, "must be a region id, such as ap-southeast-1");
+
 export const AccountConfig = fields({
   cloud: CloudName,
-  region: z.string().regex(/^[a-z0-9-]{1,40}$/, "must be a region id, such as ap-southeast-1"),
+  region: regionId,
   secret: secretName.describe("Holds JSON: accessKeyId, secretAccessKey and, for temporary keys, sessionToken."),
   projectId: cloudId.optional().describe("Huawei Cloud only: the region's project id."),
   domainId: cloudId.optional().describe("Huawei Cloud only: what a template gets for HuaweiCloud.DomainId."),

@@ -2,6 +2,7 @@ import type { Clock } from "../clock.ts";
 import type { PlatformName } from "../config/chat.ts";
 import type { Cluster } from "../config/clusters.ts";
 import type { Config } from "../config/config.ts";
+import type { RightsView } from "../views/diagnostics.ts";
 import type { Announcement } from "../views/events.ts";
 import type { ChatPlatform } from "./chat.ts";
 import type { Cloud } from "./cloud.ts";
@@ -23,6 +24,8 @@ export interface Listener {
   /** Stable and unique: deliveries are recorded under it. */
   name: string;
   hear(announcement: Announcement): Promise<void>;
+  /** Throws `Denied` if it uses this secret and cannot make sense of it. Sends nothing. */
+  checkSecret?(name: string): Promise<void>;
 }
 
 /** All that a handler may touch. */
@@ -45,4 +48,7 @@ export interface Dependencies {
   kubernetes(cluster: Cluster): Kubernetes;
   /** In place of those two, for a cluster of the type `emr`. */
   nodeGroups(account: string): NodeGroups;
+  /** By how many seconds Muster's clock is ahead of that of the account's cloud, once a reply has told. */
+  clockSkew(account: string): number | undefined;
+  leastRights(): RightsView;
 }

@@ -10,7 +10,7 @@ import { peekLock } from "../instance-locks.ts";
 import { checkAttachable } from "../join/machine-checks.ts";
 import { requireCloudCluster } from "../preconditions.ts";
 
-async function eligibleMachines(cloud: Cloud, { eligible }: Cluster, networkId: string): Promise<Machine[]> {
+export async function eligibleMachines(cloud: Cloud, { eligible }: Cluster, networkId: string): Promise<Machine[]> {
   const { any, tags = {}, instanceIds } = eligible ?? {};
   const found = any || Object.keys(tags).length > 0 ? await cloud.findMachines(networkId, any ? {} : tags) : [];
   const listed = instanceIds ? await cloud.getMachines(instanceIds) : [];

@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import type { z } from "zod";
+import { CloudName, configName, regionId } from "../../lib/core/config/accounts.ts";
+import { parseConfig } from "../../lib/core/config/config.ts";
+import { messageOf } from "../../lib/core/errors.ts";
+import { readDocument } from "../../lib/core/input/document.ts";
+import { cloudId, name } from "../../lib/core/input/fields.ts";
+import type { Context } from "../context.ts";
+import { UsageError } from "../exit.ts";
+import { type Answers, ELIGIBLE_TAG, firstConfig, secretOf } from "../first-config.ts";
+import { canAsk } from "../flow/confirm.ts";
+import { newToken, tokenLines } from "../new-token.ts";
+import { checkedBy, type Register, withExamples } from "../options.ts";
+import { type Line, styled } from "../output/screen.ts";
+
+type Flags = Partial<Answers> & { name: string; config: string };
+
+const ABOUT = {
+  cloud: "byteplus, volcengine, alibaba or huawei",
+  region: "such as ap-southeast-1",
+  clusterId: "the cloud's id of the cluster",
+  projectId: "the region's, on Huawei Cloud",
+};
+
+/** Asks for what the flags left out, again and again until the answer will do. */
+async function complete(context: Context, flags: Flags): Promise<Answers> {
+  const { out, host } = context;
+  const terminal = canAsk(context, out) ? createInterface({ input: host.stdin, output: out.stream }) : undefined;
+  const lines = terminal?.[Symbol.asyncIterator]();
+
+  async function ask<T>(flag: string, about: string, schema: z.ZodType<T>): Promise<T> {
+    if (!lines) throw new UsageError(`There is no terminal to ask on, so give --${flag} (${about}).`);
+    terminal?.setPrompt(out.render([styled("bold", flag.replace("-", " ")), styled("dim", ` (${about}): `)]));
+    terminal?.prompt();
+    const line = await lines.next();
+    if (line.done) throw new UsageError("Stopped. Nothing was written.");
+    const answer = schema.safeParse(line.value.trim());
+    if (answer.success) return answer.data;
+    out.print([styled("red", `It ${answer.error.issues[0]?.message}.`)]);
+    return ask(flag, about, schema);
+  }
+
+  try {
+    const cloud = flags.cloud ?? (await ask("cloud", ABOUT.cloud, CloudName));
+    const region = flags.region ?? (await ask("region", ABOUT.region, regionId));
+    const clusterId = flags.clusterId ?? (await ask("cluster-id", ABOUT.clusterId, cloudId));
+    const needsProject = cloud === "huawei" && flags.projectId === undefined;
+    const projectId = needsProject ? await ask("project-id", ABOUT.projectId, cloudId) : flags.projectId;
+    return { ...flags, cloud, region, clusterId, projectId };
+  } finally {
+    terminal?.close();
+  }
+}
+
+function nextSteps({ cloud, name: cluster }: Answers, path: string): Line[] {
+  const config = path === "muster.yaml" ? "" : ` --config ${path}`;
+  const steps = {
+    "Make a cloud user with the rights that this prints:": [`muster doctor --policy${config}`],
+    [`Put its access key in ${join(dirname(path), ".env")}, and keep that file out of version control:`]: [
+      `${secretOf(cloud)}='{"accessKeyId": "…", "secretAccessKey": "…"}'`,
+    ],
+    "Start the service here, or deploy it on AWS:": [`muster serve${config}`],
+    [`Tag a spare machine with ${ELIGIBLE_TAG.key}=${ELIGIBLE_TAG.value}. Then, with the token, in another terminal:`]:
+      ["export MUSTER_URL=http://127.0.0.1:8080", "muster doctor", `muster machines ${cluster}`],
+  };
+  return Object.entries(steps).flatMap(([step, commands], index) => [
+    `${index + 1}. ${step}`,
+    ...commands.map((command) => styled("command", `     ${command}`)),
+  ]);
+}
+
+export const registerInit: Register = (program, context) => {
+  const command = program
+    .command("init")
+    .description("write a first config, with a token for its admin")
+    .option("--cloud <CLOUD>", ABOUT.cloud, checkedBy(CloudName))
+    .option("--region <REGION>", ABOUT.region, checkedBy(regionId))
+    .option("--cluster-id <ID>", ABOUT.clusterId, checkedBy(cloudId))
+    .option("--project-id <ID>", ABOUT.projectId, checkedBy(cloudId))
+    .option("--name <NAME>", "what commands will call the cluster", checkedBy(configName), "main")
+    .option("--key-pair <NAME>", "the cloud's key pair for logging in to a reinstalled machine", checkedBy(name))
+    .option("--config <FILE>", "the file to write; it must not exist", "muster.yaml")
+    .action(async (flags: Flags) => {
+      const path = flags.config;
+      if (existsSync(path)) throw new UsageError(`${path} exists, and is left as it is. Choose another --config.`);
+      const answers = await complete(context, flags);
+      const { token, hash } = newToken();
+      const text = firstConfig(answers, hash);
+      parseConfig(readDocument(Buffer.from(text), path));
+      await writeFile(path, text, { flag: "wx" }).catch((error: unknown) => {
+        throw new UsageError(`Cannot write ${path} (${messageOf(error)})`);
+      });
+      const done: Line = [styled("green", "✓"), ` Wrote ${path}`];
+      context.out.print([done, "", ...tokenLines(token), "", ...nextSteps(answers, path)]);
+    });
+  withExamples(command, ["init", "init --cloud byteplus --region ap-southeast-1 --cluster-id cc-example --name prod"]);
+};

@@ -1,0 +1,66 @@
+import { stringify } from "yaml";
+import type { CloudName } from "../lib/core/config/accounts.ts";
+
+export interface Answers {
+  cloud: CloudName;
+  region: string;
+  clusterId: string;
+  name: string;
+  projectId?: string;
+  keyPair?: string;
+}
+
+export const ELIGIBLE_TAG = { key: "muster", value: "eligible" };
+
+export function secretOf(cloud: CloudName): string {
+  return `${cloud.toUpperCase()}_CREDENTIALS`;
+}
+
+/** Quoted wherever YAML would read something else, such as an id made of digits. */
+function scalar(text: string): string {
+  return stringify(text, { lineWidth: 0, blockQuote: false }).trimEnd();
+}
+
+/** The text of a first muster.yaml. */
+export function firstConfig({ cloud, region, clusterId, name, projectId, keyPair }: Answers, hash: string): string {
+  const lines = [
+    "# Muster's config. It holds no secret, only the names of secrets, so it can be kept in version control.",
+    "# After a change, run `muster validate` on it, and restart or redeploy the service.",
+    "",
+    "accounts:",
+    `  ${cloud}:`,
+    `    cloud: ${cloud}`,
+    `    region: ${scalar(region)}`,
+    ...(projectId === undefined ? [] : [`    projectId: ${scalar(projectId)}`]),
+    '    # The name of a secret that holds {"accessKeyId": "…", "secretAccessKey": "…"}.',
+    `    secret: ${secretOf(cloud)}`,
+    "    # Whether templates may create and delete clusters, pools and networks.",
+    "    allowProvisioning: false",
+    "",
+    "clusters:",
+    "  # The name that commands use.",
+    `  ${scalar(name)}:`,
+    `    account: ${cloud}`,
+    `    id: ${scalar(clusterId)}`,
+    "    # Joining reinstalls a machine. Only those with this tag can be joined, so a mistyped id wipes nothing.",
+    "    eligible:",
+    `      tags: { ${ELIGIBLE_TAG.key}: ${ELIGIBLE_TAG.value} }`,
+    "    # How people log in to a reinstalled machine. A join to the default pool may need it.",
+    ...(keyPair === undefined
+      ? ["    # login:", "    #   keyPair: on-call"]
+      : ["    login:", `      keyPair: ${scalar(keyPair)}`]),
+    ...(cloud === "huawei"
+      ? ["    # The system for machines that join the default pool.", "    # os: EulerOS 2.9"]
+      : []),
+    "    kubernetes:",
+    "      endpoint: public # or private, if Muster runs in the cluster's network",
+    "",
+    "# `muster token create NAME` makes another, and prints the entry to add here.",
+    "tokens:",
+    "  - name: admin",
+    `    hash: ${hash}`,
+    "    role: admin",
+    "    clusters: all",
+  ];
+  return `${lines.join("\n")}\n`;
+}

@@ -1,0 +1,33 @@
+import { stringify } from "yaml";
+import type { CheckView, RightsView } from "../../lib/client/index.ts";
+import { counted } from "../../lib/core/views/phrases.ts";
+import { columns } from "./layout.ts";
+import { type Line, type Span, styled } from "./screen.ts";
+
+const MARKS: Record<CheckView["status"], Span> = {
+  ok: styled("green", "✓"),
+  warning: styled("yellow", "!"),
+  failed: styled("red", "✗"),
+  skipped: styled("dim", "-"),
+};
+
+export function rightsLines({ policies, kubernetesRole }: RightsView): Line[] {
+  const policyLines = Object.entries(policies).flatMap(([account, { document, unconfirmed }]) => [
+    styled("bold", `# The least cloud policy for the account ${account}`),
+    ...(unconfirmed.length > 0 ? [styled("dim", `# Names that are unconfirmed: ${unconfirmed.join(", ")}`)] : []),
+    ...JSON.stringify(document, null, 2).split("\n"),
+    "",
+  ]);
+  const role = stringify(kubernetesRole).trimEnd().split("\n");
+  return [...policyLines, styled("bold", "# The least Kubernetes role, for each cluster"), ...role];
+}
+
+export function checkLines(checks: CheckView[]): Line[] {
+  const rows = checks.flatMap(({ subject, check, status, message, remedy }): Line[][] => [
+    [MARKS[status], subject, styled("dim", check === "secret" ? "" : check), message],
+    ...(remedy ? [["", "", "", styled("cyan", `→ ${remedy}`)]] : []),
+  ]);
+  const count = (wanted: CheckView["status"]): number => checks.filter(({ status }) => status === wanted).length;
+  const tally = `${counted(checks.length, "check")}: ${count("failed")} failed, ${counted(count("warning"), "warning")}.`;
+  return [...columns(rows), "", styled(count("failed") > 0 ? "red" : "green", tally)];
+}

@@ -1,0 +1,37 @@
+import { inParallel } from "../../../lib/core/batches.ts";
+import { fields } from "../../../lib/core/input/fields.ts";
+import { listView } from "../../../lib/core/views/envelopes.ts";
+import { TokenView } from "../../../lib/core/views/tokens.ts";
+import { requireEveryCluster } from "../../../lib/operations/access.ts";
+import { describeToken, revokeToken } from "../../../lib/operations/tokens.ts";
+import { pageFields, pageOf } from "../paging.ts";
+import { type Route, route } from "../route.ts";
+
+export const tokenRoutes: Route[] = [
+  route({
+    method: "get",
+    path: "/v1/tokens",
+    operationId: "listTokens",
+    summary: "List the config's tokens, by name, and whether each still works",
+    role: "admin",
+    query: fields(pageFields(100, 1000)),
+    reply: listView(TokenView),
+    async handle({ deps, actor, query }) {
+      requireEveryCluster(actor, "Listing tokens");
+      const { items, next } = pageOf(deps.config.tokens, ({ name }) => name, query);
+      return { items: await inParallel(items, (token) => describeToken(deps, token)), next };
+    },
+  }),
+  route({
+    method: "post",
+    path: "/v1/tokens/{name}/revoke",
+    operationId: "revokeToken",
+    summary: "Revoke a token, at once and for good",
+    role: "admin",
+    reply: TokenView,
+    handle({ deps, actor, param }) {
+      requireEveryCluster(actor, "Revoking a token");
+      return revokeToken(deps, actor, param("name"));
+    },
+  }),
+];

@@ -1,0 +1,76 @@
+import type { Cluster } from "../../core/config/clusters.ts";
+import { FORCE_RIGHTS, JOIN_RIGHTS } from "../../core/kubernetes-rights.ts";
+import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { CheckView } from "../../core/views/diagnostics.ts";
+import { counted } from "../../core/views/phrases.ts";
+import { poolsOf } from "../inventory/clusters.ts";
+import { eligibleMachines } from "../inventory/machines.ts";
+import { requireGroupCluster } from "../node-groups/inventory.ts";
+import { requireCloudCluster } from "../preconditions.ts";
+import type { Examiner, Finding } from "./examiner.ts";
+
+const BIND_ROLE = "Apply the Kubernetes role, and bind it to the cloud user or kubeconfig that Muster uses.";
+
+async function lookAtCluster(deps: Dependencies, cluster: Cluster): Promise<Finding> {
+  const { health, cloudState } = await (cluster.type === "emr"
+    ? requireGroupCluster(deps, cluster)
+    : requireCloudCluster(deps.cloud(cluster.account), cluster));
+  const message = `It is ${cloudState}, with ${counted((await poolsOf(deps, cluster)).length, "pool")}.`;
+  if (health === "ready") return { status: "ok", message };
+  if (health === "busy") return { status: "warning", message, remedy: "Wait for the cloud to finish its work on it." };
+  return { status: "failed", message, remedy: "Mend the cluster in the cloud's console." };
+}
+
+async function lookAtKubernetes(deps: Dependencies, cluster: Cluster): Promise<Finding> {
+  const missing = await deps.kubernetes(cluster).missingRights([...JOIN_RIGHTS, ...FORCE_RIGHTS]);
+  if (missing.length === 0) return { status: "ok", message: "Its API server grants every right that Muster needs." };
+  const list = missing.map(({ verb, resource }) => `${verb} ${resource}`).join(", ");
+  return missing.every((right) => FORCE_RIGHTS.includes(right))
+    ? { status: "warning", message: `Muster may not ${list}, which a forced drain needs.`, remedy: BIND_ROLE }
+    : { status: "failed", message: `Muster may not ${list}.`, remedy: BIND_ROLE };
+}
+
+async function lookAtMachines(deps: Dependencies, cluster: Cluster): Promise<Finding> {
+  const cloud = deps.cloud(cluster.account);
+  const { networkId } = await requireCloudCluster(cloud, cluster);
+  const count = (await eligibleMachines(cloud, cluster, networkId)).length;
+  if (count > 0) {
+    return { status: "ok", message: `${counted(count, "eligible machine")}; see: muster machines ${cluster.name}` };
+  }
+  const tags = Object.entries(cluster.eligible?.tags ?? {}).map(([key, value]) => `${key}=${value}`);
+  const step = tags.length > 0 ? `Tag a machine in its network with ${tags.join(" and ")}` : "Name one under eligible";
+  return {
+    status: "warning",
+    message: "No machine is eligible to join it.",
+    remedy: `${step}. If you have, check the account's policy: a cloud may hide the machines that it does not cover.`,
+  };
+}
+
+export async function checkCluster(examiner: Examiner, cluster: Cluster): Promise<CheckView[]> {
+  const { deps } = examiner;
+  const { name, account, kubernetes } = cluster;
+  const subject = `cluster ${name}`;
+  const policy = `the keys and the policy of the account ${account}`;
+  const found = examiner.run({
+    subject,
+    check: "cluster",
+    look: () => lookAtCluster(deps, cluster),
+    remedy: `Check clusters.${name}.id, and the region, ${policy}.`,
+  });
+  if (cluster.type === "emr") return [await found];
+
+  const source = kubernetes.kubeconfigSecret ? `the kubeconfig in the secret ${kubernetes.kubeconfigSecret}` : policy;
+  const reached = examiner.run({
+    subject,
+    check: "kubernetes",
+    look: () => lookAtKubernetes(deps, cluster),
+    remedy: `Check ${source}, and clusters.${name}.kubernetes.endpoint.`,
+    remedyForSilence: `Run this again. If it lasts, let Muster's address reach the ${kubernetes.endpoint} API server.`,
+  });
+  const machines = found.then(({ status }): CheckView | Promise<CheckView> => {
+    const check = "machines";
+    if (status === "failed") return { subject, check, status: "skipped", message: "The cluster comes first." };
+    return examiner.run({ subject, check, look: () => lookAtMachines(deps, cluster), remedy: `Check ${policy}.` });
+  });
+  return Promise.all([found, reached, machines]);
+}

@@ -1,0 +1,63 @@
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { loadConfig } from "../../../lib/adapters/config/load-config.ts";
+import { secretHash } from "../../../lib/core/hash.ts";
+import { runCli } from "./run-cli.ts";
+
+const FLAGS = "--cloud byteplus --region ap-southeast-1 --cluster-id cc-1";
+
+function newPath() {
+  const folder = mkdtempSync(join(tmpdir(), "muster-init-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return join(folder, "muster.yaml");
+}
+
+describe("muster init", () => {
+  it.each([
+    ["byteplus", "", "vke:CreateNodes"],
+    ["volcengine", "", "vke:CreateNodes"],
+    ["alibaba", " --key-pair #1:a", "cs:AttachInstancesToNodePool"],
+    ["huawei", " --project-id 0123e4", "cce:node:remove"],
+  ])("writes a config for %s that is valid, and whose policy prints with no server", async (cloud, more, action) => {
+    const path = newPath();
+    const { stdout } = await runCli(`init --cloud ${cloud} --region r-1 --cluster-id 007 --config ${path}${more}`);
+    const [token = "", ...repeats] = stdout.match(/muster_[\w-]{43}/g) ?? [];
+    expect(repeats).toEqual([]);
+    expect(readFileSync(path, "utf8")).not.toContain(token);
+    const { tokens, clusters } = loadConfig(path);
+    expect(tokens).toMatchObject([{ hash: secretHash(token), role: "admin" }]);
+    expect(clusters.main.id).toBe("007");
+    expect(clusters.main.eligible).toEqual({ tags: { muster: "eligible" } });
+
+    const policy = await runCli(`doctor --policy --config ${path}`, { env: {} });
+    expect(policy).toMatchObject({ exitCode: 0, sent: [], stdout: expect.stringContaining(action) });
+  });
+
+  it("asks on a terminal for what is missing, and again after a bad answer", async () => {
+    const path = newPath();
+    const input = "hawaii\n Huawei \ncc-1\np-1\n";
+    const { stdout } = await runCli(`init --region r-1 --config ${path}`, { isTerminal: true, input });
+    expect(stdout).toMatch(/It must be/);
+    expect(loadConfig(path).accounts.huawei).toMatchObject({ region: "r-1", projectId: "p-1" });
+  });
+
+  it("never overwrites a file", async () => {
+    const path = newPath();
+    writeFileSync(path, "mine");
+    expect(await runCli(`init ${FLAGS} --config ${path}`)).toMatchObject({ exitCode: 2, stdout: "" });
+    expect(readFileSync(path, "utf8")).toBe("mine");
+  });
+
+  it.each([
+    ["a missing flag", "--cloud alibaba --cluster-id c", false, /give --region/],
+    ["an interrupted question", "--cloud alibaba", true, /Nothing was written/],
+    ["a name that cannot be used", `${FLAGS} --name all`, false, /choose another name/],
+  ])("writes nothing after %s", async (_, flags, isTerminal, message) => {
+    const path = newPath();
+    const { exitCode, stderr } = await runCli(`init ${flags} --config ${path}`, { isTerminal });
+    expect([exitCode, existsSync(path)]).toEqual([2, false]);
+    expect(stderr).toMatch(message);
+  });
+});

@@ -1,5 +1,5 @@
 import type { Plan, PlannedTarget } from "../../lib/client/index.ts";
-import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../../lib/core/views/phrases.ts";
+import { alike, counted, damageOf, erasurePhrases, goesAhead, sizeOf, someOf } from "../../lib/core/views/phrases.ts";
 import { type Line, type Span, styled } from "./screen.ts";
 
 const MAX_GROUPS = 12;
@@ -67,9 +67,10 @@ function groupLines(group: [PlannedTarget, ...PlannedTarget[]], isFull: boolean)
 export function planLines(plan: Plan, isFull = false): Line[] {
   const place = [plan.stack, plan.cluster, plan.pool?.name].filter(Boolean).join("/");
   const refused = plan.targets.filter(({ action }) => action === "refuse").length;
-  const size = `${counted(plan.targets.length, plan.stack ? "resource" : "machine")}${refused > 0 ? `, ${refused} refused` : ""}`;
-  const heading: Line[] = [[styled("bold", `Plan: ${plan.kind} ${place}`), styled("dim", `  ${size}`)], ""];
-  if (plan.error) return [...heading, ["  ", MARKS.refuse, " ", plan.error.message], ""];
+  const size = `${sizeOf(plan)}${refused > 0 ? `, ${refused} refused` : ""}`;
+  const title = styled("bold", `Plan: ${plan.kind} ${place}`);
+  if (plan.error) return [title, "", ["  ", MARKS.refuse, " ", plan.error.message], ""];
+  const heading: Line[] = [[title, styled("dim", `  ${size}`)], ""];
 
   const groups = alike(plan.targets, ({ id, name, evicts, ...fate }) => fate).toSorted(
     ([a], [b]) => Number(goesAhead(b)) - Number(goesAhead(a)),

@@ -6,7 +6,6 @@ import { abandonTargets, endOperation } from "../../lib/operations/end.ts";
 import { announce, announcementName } from "../../lib/operations/events.ts";
 import { executionName, startExecution, withNextEpoch, workflowOf } from "../../lib/operations/executions.ts";
 import { Ledger } from "../../lib/operations/ledger.ts";
-import { abandonOrder } from "../../lib/operations/scale/still-buying.ts";
 import { eachDue } from "./each-due.ts";
 
 const MAX_STALLS = 5;
@@ -48,7 +47,6 @@ async function restart(deps: Dependencies, operation: Operation): Promise<void> 
   const work = { ...next.work, halted: STALLED, error: STALLED, givingUp: STALLED };
   const fenced = await deps.store.replace(operations, { ...next, execution, work });
   const ledger = await Ledger.load(deps, operation.id);
-  await abandonOrder(fenced, ledger, STALLED);
   await abandonTargets(fenced, ledger, STALLED);
   await endOperation(deps, fenced, ledger, (current) => {
     if (current.execution.epoch !== execution.epoch) throw new Superseded(`${current.id} was restarted meanwhile`);

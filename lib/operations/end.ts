@@ -10,6 +10,7 @@ import { rulesOf } from "./kinds.ts";
 import type { Ledger } from "./ledger.ts";
 import { unlockPools } from "./pool-locks.ts";
 import { changeOperation } from "./records.ts";
+import { abandonOrder } from "./scale/still-buying.ts";
 
 /** For each kind of call: the phase of a target before it, and after it has arrived. */
 export const CALL_PHASES: Record<Intent["action"], { before: Phase; after: Phase }> = {
@@ -30,6 +31,7 @@ export function callArrived({ action, poolId }: Call, at: number): Partial<Targe
  */
 export async function abandonTargets(operation: Operation, ledger: Ledger, failure: Failure): Promise<void> {
   const { intent, stage } = operation.work;
+  await abandonOrder(operation, ledger, failure);
   if (stage === "new" && ledger.all().length === 0)
     await ledger.open(rulesOf(operation.request).named(operation.request));
   await markDelegated(operation, ledger);

@@ -13,6 +13,7 @@ import { approveSchedule, rejectSchedule } from "../../../lib/operations/schedul
 import { listSchedules, readSchedule } from "../../../lib/operations/schedules/read.ts";
 import { saveSchedule } from "../../../lib/operations/schedules/save.ts";
 import { firingsFrom, scheduleSummary, scheduleView } from "../../../lib/operations/schedules/views.ts";
+import { announceProposal } from "../../chat/announce-proposal.ts";
 import { pageFields } from "../paging.ts";
 import { type Call, type Route, route } from "../route.ts";
 
@@ -89,6 +90,7 @@ export const scheduleRoutes: Route[] = [
       parseInput(Path, command, "The schedule");
       const definition = parseSchedule(await call.body(), deps.clock.now());
       const { schedule, warnings } = await saveSchedule(deps, { ...command, definition, appliesNow: query.now });
+      await announceProposal(deps, schedule);
       return { ...scheduleView(schedule, deps.clock.now()), warnings };
     },
   }),

@@ -1,14 +1,12 @@
 import type { Failure } from "../../../lib/core/errors.ts";
 import { abandonTargets } from "../../../lib/operations/end.ts";
 import { brief } from "../../../lib/operations/ledger.ts";
-import { abandonOrder } from "../../../lib/operations/scale/still-buying.ts";
 import type { Run } from "./run.ts";
 
 /** Every step starts with this, so that a crash cannot leave an operation given up by half. */
 export async function completeGivingUp(run: Run): Promise<void> {
   const { givingUp } = run.work;
   if (!givingUp) return;
-  await abandonOrder(run.operation, run.ledger, givingUp);
   await abandonTargets(run.operation, run.ledger, givingUp);
   await run.update({ stage: "validated", intent: undefined, givingUp: undefined });
 }

@@ -14,9 +14,13 @@ const LOOKS: Record<Status, { tone: ChatMessage["tone"]; verbs: Button["verb"][]
   "needs-attention": { tone: "bad", verbs: [] },
 };
 
+export function deadlineOf(time: string): string {
+  return `${time.slice(0, 16).replace("T", " ")} UTC`;
+}
+
 function approvalLines({ nodeCount = 0, erases, releaseCount, expiresAt = "" }: ApprovalView): string[] {
   return [
-    `It comes to ${counted(nodeCount, "node")}, and needs a second person by ${expiresAt.slice(0, 16).replace("T", " ")} UTC.`,
+    `It comes to ${counted(nodeCount, "node")}, and needs a second person by ${deadlineOf(expiresAt)}.`,
     ...(erases.length > 0 ? [`⚠ It erases ${erases.join(" and ")} disks.`] : []),
     ...(releaseCount ? [`⚠ It destroys ${counted(releaseCount, "machine")} that the pool bought.`] : []),
   ];

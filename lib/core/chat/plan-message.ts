@@ -1,4 +1,4 @@
-import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../views/phrases.ts";
+import { alike, damageOf, erasurePhrases, goesAhead, sizeOf, someOf } from "../views/phrases.ts";
 import type { Plan, PlannedTarget } from "../views/plan.ts";
 import { type Button, type ChatMessage, compose } from "./message.ts";
 import { requestLine } from "./request-line.ts";
@@ -15,12 +15,6 @@ function groupLine(group: [PlannedTarget, ...PlannedTarget[]]): string {
     ...warnings,
   ];
   return `${action === "refuse" ? "✗" : "•"} ${someOf(names, 3)}: ${facts.join("; ")}`;
-}
-
-function sizeOf({ size, stack, targets }: Plan): string {
-  return size
-    ? `from ${size.from} to ${counted(size.to, "node")}`
-    : counted(targets.length, stack ? "resource" : "machine");
 }
 
 export function isRefusedOutright({ error, targets }: Plan): boolean {

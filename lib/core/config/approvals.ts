@@ -23,6 +23,9 @@ export interface ApprovalSubject {
   kind: Kind;
   clusters: { name: string; id: string }[];
   nodeCount: number;
+  /** Whether a scale takes nodes away, and whether it joins standby machines. Until that is known, it may do both. */
+  removesNodes?: boolean;
+  joinsMachines?: boolean;
 }
 
 /** What a kind of request does through child operations. It must not be a way round the rules on those. */
@@ -32,9 +35,15 @@ const PARTS: Partial<Record<Kind, Kind[]>> = {
   destroy: ["remove"],
 };
 
+function partsOf({ kind, removesNodes = true, joinsMachines = true }: ApprovalSubject): Kind[] {
+  if (kind !== "scale") return PARTS[kind] ?? [];
+  return [...(removesNodes ? (["remove"] as const) : []), ...(joinsMachines ? (["join"] as const) : [])];
+}
+
 /** The rules that ask for a second person. An approver must satisfy all of them. */
-export function rulesCovering(rules: ApprovalRule[], { kind, clusters, nodeCount }: ApprovalSubject): ApprovalRule[] {
-  const kinds = [kind, ...(PARTS[kind] ?? [])];
+export function rulesCovering(rules: ApprovalRule[], subject: ApprovalSubject): ApprovalRule[] {
+  const { kind, clusters, nodeCount } = subject;
+  const kinds = [kind, ...partsOf(subject)];
   const references = [ALL_CLUSTERS, ...clusters.flatMap((cluster) => [cluster.name, cluster.id])];
   return rules.filter(
     (rule) =>

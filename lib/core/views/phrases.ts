@@ -72,6 +72,13 @@ export function damageOf({ targets }: Plan): string {
   ]);
 }
 
+/** A scale is told by its sizes, as the machines that it would buy are not targets yet. */
+export function sizeOf({ size, stack, targets }: Plan): string {
+  return size
+    ? `from ${size.from} to ${counted(size.to, "node")}`
+    : counted(targets.length, stack ? "resource" : "machine");
+}
+
 export function stateOf({ outcome, phase }: TargetView): string {
   return outcome === "pending" ? (phase ?? outcome) : outcome;
 }

@@ -2,7 +2,7 @@ import { DEFAULT_APPROVAL_MINUTES, rulesCovering } from "../../core/config/appro
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import { type Approval, isDestructive } from "../../core/records/approval.ts";
 import type { OperationRecord } from "../../core/records/operation.ts";
-import { extentOf, type PlannedWork } from "./extent.ts";
+import { extentOf, type PlannedWork, rulesFor } from "./extent.ts";
 
 type Asked = Pick<OperationRecord, "request" | "clusters" | "actor">;
 
@@ -19,7 +19,7 @@ export function approvalToAskFor(
   work: PlannedWork,
 ): Approval | undefined {
   const extent = extentOf(work);
-  const rules = rulesCovering(config.approvals, { kind: request.kind, clusters, nodeCount: extent.nodeCount });
+  const rules = rulesFor(config, { request, clusters }, extent);
   const minutes = rules.map((rule) => rule.expiresAfterMinutes);
   if (minutes.length === 0 && actor.isWeaklyAuthenticated && isDestructive(extent))
     minutes.push(DEFAULT_APPROVAL_MINUTES);

@@ -1,4 +1,3 @@
-import { rulesCovering } from "../../core/config/approvals.ts";
 import { signatureOf } from "../../core/config/tokens.ts";
 import { Problem } from "../../core/errors.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
@@ -11,6 +10,7 @@ import { announce, withStatus } from "../events.ts";
 import { startExecution } from "../executions.ts";
 import { changeOperation } from "../records.ts";
 import { requireApprover } from "./approvers.ts";
+import { rulesFor } from "./extent.ts";
 import { expireIfOverdue, turnDown } from "./turn-down.ts";
 
 function notWaiting({ id, status, approval, work }: Operation): Problem {
@@ -19,9 +19,9 @@ function notWaiting({ id, status, approval, work }: Operation): Problem {
 }
 
 async function requireMayApprove(deps: Dependencies, operation: Operation, { actor }: Command): Promise<void> {
-  const { request, clusters, approval } = operation;
-  const subject = { kind: request.kind, clusters, nodeCount: approval?.extent?.nodeCount ?? 0 };
-  requireApprover(deps.config, rulesCovering(deps.config.approvals, subject), operation.actor, actor);
+  const { request, approval } = operation;
+  const rules = approval?.extent ? rulesFor(deps.config, operation, approval.extent) : [];
+  requireApprover(deps.config, rules, operation.actor, actor);
   // Nobody may allow what they could not ask for.
   await authorize(deps, actor, request);
   if (actor.isWeaklyAuthenticated && approval?.extent && isDestructive(approval.extent)) {

@@ -1,7 +1,7 @@
-import { rulesCovering } from "../../core/config/approvals.ts";
+import { type ApprovalRule, rulesCovering } from "../../core/config/approvals.ts";
 import type { Config } from "../../core/config/config.ts";
 import { Refusal } from "../../core/errors.ts";
-import type { Extent } from "../../core/records/approval.ts";
+import { type Extent, isDestructive } from "../../core/records/approval.ts";
 import type { OperationRecord } from "../../core/records/operation.ts";
 import type { Plan } from "../../core/views/plan.ts";
 
@@ -16,6 +16,18 @@ export function extentOf({ targets, unnamedCount = 0 }: PlannedWork): Extent {
     releaseCount: targets.filter(({ releases }) => releases).length,
     erasedMembers: targets.flatMap(({ machines = [] }) => machines),
   };
+}
+
+/** The rules that hold a request which comes to this much. */
+export function rulesFor(
+  { approvals }: Config,
+  { request, clusters }: Pick<OperationRecord, "request" | "clusters">,
+  extent: Extent,
+): ApprovalRule[] {
+  const { nodeCount, removesNodes } = extent;
+  // A scale goes one way, and on the way up only a standby machine's join erases a disk.
+  const joinsMachines = !removesNodes && isDestructive(extent);
+  return rulesCovering(approvals, { kind: request.kind, clusters, nodeCount, removesNodes, joinsMachines });
 }
 
 function excessOver(approved: Extent, work: PlannedWork): string | undefined {
@@ -41,15 +53,18 @@ function excessOver(approved: Extent, work: PlannedWork): string | undefined {
  * more than was approved, or enough to need an approval that nobody was asked for.
  */
 export function requireApproved(config: Config, operation: OperationRecord, work: PlannedWork): void {
-  const { approval, ancestors, clusters, request } = operation;
+  const { approval, ancestors } = operation;
   if (ancestors.length > 0) return;
   if (approval) {
     const excess = approval.extent && excessOver(approval.extent, work);
     if (excess) throw new Refusal("approval-outdated", `This is more than was approved: ${excess}. Ask again.`);
     return;
   }
-  const { nodeCount } = extentOf(work);
-  if (rulesCovering(config.approvals, { kind: request.kind, clusters, nodeCount }).length > 0) {
-    throw new Refusal("approval-required", `It now comes to ${nodeCount} nodes, which needs approval. Ask again.`);
+  const extent = extentOf(work);
+  if (rulesFor(config, operation, extent).length > 0) {
+    throw new Refusal(
+      "approval-required",
+      `It now comes to ${extent.nodeCount} nodes, which needs approval. Ask again.`,
+    );
   }
 }

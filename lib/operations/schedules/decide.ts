@@ -1,8 +1,9 @@
-import { rulesCovering } from "../../core/config/approvals.ts";
+import { type ApprovalRule, rulesCovering } from "../../core/config/approvals.ts";
+import type { Config } from "../../core/config/config.ts";
 import { signatureOf } from "../../core/config/tokens.ts";
 import { Problem } from "../../core/errors.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
-import type { Proposal, Schedule } from "../../core/records/schedule.ts";
+import type { Proposal, Schedule, Version } from "../../core/records/schedule.ts";
 import { authorize, requireRole } from "../access.ts";
 import { requireApprover } from "../approvals/approvers.ts";
 import { changeSchedule, type ScheduleCommand, withVersion } from "./change.ts";
@@ -12,6 +13,12 @@ export interface Decision extends ScheduleCommand {
   /** The version that the second person has read. */
   version?: string;
   reason?: string;
+}
+
+/** Any firing may find the pool larger than its size, so a rule on removals holds every schedule. */
+export function rulesForSchedule({ approvals }: Config, version: Version, nodeCount: number): ApprovalRule[] {
+  const joinsMachines = version.definition.standby !== undefined;
+  return rulesCovering(approvals, { kind: "scale", clusters: [version.cluster], nodeCount, joinsMachines });
 }
 
 function requireProposal({ name, proposal }: Schedule, { version }: Decision): Proposal {
@@ -30,7 +37,7 @@ export function approveSchedule(deps: Dependencies, decision: Decision): Promise
   const { actor, source } = decision;
   return changeSchedule(deps, decision, async (schedule) => {
     const { nodeCount, appliesNow, expiresAt: _, ...version } = requireProposal(schedule, decision);
-    const rules = rulesCovering(deps.config.approvals, { kind: "scale", clusters: [version.cluster], nodeCount });
+    const rules = rulesForSchedule(deps.config, version, nodeCount);
     requireApprover(deps.config, rules, version.savedBy, actor);
     // Nobody may allow what they could not ask for.
     await authorize(deps, actor, firingRequest(version, 0));

@@ -1,4 +1,4 @@
-import { DEFAULT_APPROVAL_MINUTES, rulesCovering } from "../../core/config/approvals.ts";
+import { DEFAULT_APPROVAL_MINUTES } from "../../core/config/approvals.ts";
 import { checkBounds } from "../../core/config/pool-bounds.ts";
 import { Conflict, InvalidInput, Problem } from "../../core/errors.ts";
 import { digest } from "../../core/hash.ts";
@@ -17,6 +17,7 @@ import { checkGroupOptions } from "../node-groups/options.ts";
 import { lastingFailure, planRequest } from "../plan.ts";
 import { sealScripts } from "../scripts.ts";
 import { actOnChange, type ScheduleCommand, withVersion } from "./change.ts";
+import { rulesForSchedule } from "./decide.ts";
 import { type LivePool, lookUpPool, withPoolClaimed } from "./pool.ts";
 import { maySeeSchedule } from "./read.ts";
 
@@ -74,7 +75,7 @@ function withSaved<S extends ScheduleRecord>(
   size: number,
 ): S {
   const { appliesNow, actor } = saving;
-  const { savedAt: now, cluster, definition } = version;
+  const { savedAt: now, definition } = version;
   // Saving the same again, as a pipeline does on every run, keeps the approval that it has or awaits.
   const isInForce = schedule.version?.id === version.id;
   if (isInForce && schedule.version?.grant) return withVersion(schedule, schedule.version, appliesNow, now);
@@ -84,7 +85,7 @@ function withSaved<S extends ScheduleRecord>(
   const { smallest, largest } = sizeRangeOf(definition);
   // Somebody may empty the pool between firings.
   const nodeCount = Math.max(largest, size - smallest);
-  const rules = rulesCovering(deps.config.approvals, { kind: "scale", clusters: [cluster], nodeCount });
+  const rules = rulesForSchedule(deps.config, version, nodeCount);
   const minutes = rules.map((rule) => rule.expiresAfterMinutes);
   if (actor.isWeaklyAuthenticated) minutes.push(DEFAULT_APPROVAL_MINUTES);
   if (minutes.length === 0) return withVersion(schedule, version, appliesNow, now);

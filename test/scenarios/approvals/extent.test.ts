@@ -70,6 +70,26 @@ it("holds a move to the rule on removals, and asks once for all its parts", asyn
 });
 
 it.each([
+  ["remove", "buys", { size: 2 }, false],
+  ["remove", "joins", { size: 2, standby: "free" }, false],
+  ["remove", "removes", { size: 0, standby: "member" }, true],
+  ["join", "buys", { size: 2 }, false],
+  ["join", "joins", { size: 2, standby: "free" }, true],
+  ["join", "removes", { size: 0, standby: "member" }, false],
+])("holds a scale to a rule on %s only if it does that: it %s", async (kind, _does, fields, isHeld) => {
+  const muster = startWithRules({ kinds: [kind] });
+  const ids = { member: addMachine(muster, CLUSTER, { pool: "workers" }), free: addMachine(muster, CLUSTER) };
+  const standby = "standby" in fields ? [fields.standby === "free" ? ids.free : ids.member] : undefined;
+  const request = { kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", ...fields, standby, ...CONSENT };
+
+  const operation = await muster.submit(request);
+
+  expect(operation.status).toBe(isHeld ? "awaiting-approval" : "running");
+  if (isHeld) await decide(muster, "approve", operation);
+  expect((await muster.ended(operation)).status).toBe("succeeded");
+});
+
+it.each([
   [{ size: 3 }, { status: "failed", error: { code: "approval-outdated" } }, 1],
   [{ by: 1 }, { status: "succeeded" }, 2],
 ])("buys no more than was approved when the pool has shrunk meanwhile: %j", async (change, outcome, size) => {

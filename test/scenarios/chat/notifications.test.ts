@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { addMachine, expectInService, join } from "../../support/scenario.ts";
+import { save, schedule } from "../schedules/set-up.ts";
 import { enter, PLATFORMS } from "./room.ts";
 
 const CLUSTER = "vke-demo";
@@ -40,6 +41,19 @@ describe.each(PLATFORMS)("a cluster's channel on %s", (platform) => {
 
     expect((await room.shows("succeeded")).text).toContain("approved by on-call");
     expectInService(muster, id);
+  });
+
+  it("hears once of a schedule that awaits approval, however often it is saved", async () => {
+    const { muster, room } = enterClusterChannel(platform, [{}]);
+
+    await save(muster, schedule({ "09:00": 3 }));
+    await muster.wait(5);
+    await save(muster, schedule({ "09:00": 3 }));
+    await muster.wait(120);
+
+    expect(room.messages.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^schedule shifts: awaiting-approval.*saved by admin.*muster schedule approve shifts/s),
+    ]);
   });
 
   it("hears of each of a burst of failures, through an outage and inside the rate limit", async () => {

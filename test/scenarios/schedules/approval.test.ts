@@ -48,6 +48,15 @@ describe("a schedule under an approval rule", () => {
     expect((await harness.call("POST", `${PATH}/approve`)).body.code).toBe("not-awaiting-approval");
   });
 
+  it.each([
+    ["remove", {}, "awaiting-approval"],
+    ["join", {}, "active"],
+    ["join", { standby: ["i-spare"], confirmDiskWipe: true }, "awaiting-approval"],
+  ])("is held by a rule on %s if a firing could do that: %j", async (kind, more, status) => {
+    const harness = start({ config: (config) => Object.assign(config, { approvals: [{ kinds: [kind] }] }) });
+    expect((await save(harness, schedule({ "09:00": 3 }, more))).status).toBe(status);
+  });
+
   it("is not approved if it was saved again after the approver read it", async () => {
     const harness = guarded();
     const { version } = await save(harness, schedule({ "09:00": 3 }), asOperator);

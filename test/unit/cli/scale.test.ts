@@ -15,6 +15,14 @@ describe("muster scale", () => {
     expect(sent[0]?.body).toMatchObject({ kind: "scale", clusterId: "prod", nodePoolId: "workers", ...fields });
   });
 
+  it("heads the plan with the sizes, as what it buys is no target yet", async () => {
+    const plan = { kind: "scale", size: { from: 2, to: 8 }, targets: [], warnings: [], consents: [] };
+
+    const { stdout } = await runCli("scale prod/workers 8 --dry-run", { routes: { "POST /v1/plans": plan } });
+
+    expect(stdout).toContain("from 2 to 8 nodes");
+  });
+
   it.each(["many", "2 i-abc"])("turns down %s without asking the service", async (words) => {
     expect(await runCli(`scale prod/workers ${words}`)).toMatchObject({ exitCode: 2, sent: [] });
   });

@@ -6,7 +6,7 @@ import type { Sandbox } from "./launch.ts";
 const GPU_MACHINES = 8;
 
 /** The commands that the demo suggests stay under this rule, and the join that `ci` asks for does not. */
-export const LARGE_JOINS = { kinds: ["join"], minNodes: GPU_MACHINES };
+export const LARGE_JOINS = { kinds: ["join"], minNodes: GPU_MACHINES, expiresAfterMinutes: 30 * 24 * 60 };
 
 export async function setScene({ url, simulation: { simulator, colleagueToken } }: Sandbox): Promise<void> {
   const ci = new MusterClient({ url, token: colleagueToken });

@@ -16,6 +16,7 @@ function Pools({ pools }: { pools: PoolView[] }): VNode {
   if (pools.length === 0) return <Empty title="No pools" />;
   return (
     <Table
+      class="inventory"
       items={pools}
       keyOf={({ id }) => id}
       columns={{
@@ -64,7 +65,7 @@ export function ClusterPage({ name }: { name: string }): VNode {
     <Page
       title={name}
       badge={cluster && <Badge state={cluster.health ?? "unreachable"} />}
-      subtitle={cluster && [cluster.cloud, cluster.region, cluster.version, cluster.id].filter(Boolean).join(" · ")}
+      subtitle={cluster && [cluster.cloud, cluster.region, cluster.version].filter(Boolean).join(" · ")}
       actions={
         <>
           <a class="button" href={linkTo("operations", "", { cluster: name })}>

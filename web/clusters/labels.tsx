@@ -1,18 +1,9 @@
 import type { VNode } from "preact";
 import type { PoolView } from "../../lib/client/index.ts";
+import { Chips } from "../parts/chips.tsx";
 
 /** Kubernetes and the clouds put a dozen of these on every node. */
 const STOCK_KEY = /^([^/]+\.)?(kubernetes\.io|k8s\.io|volcengine\.com|alibabacloud\.com|cce\.io)\//;
-
-function chips(texts: string[]): VNode {
-  return (
-    <ul class="chips">
-      {texts.map((text) => (
-        <li key={text}>{text}</li>
-      ))}
-    </ul>
-  );
-}
 
 export function labelChips(labels: Record<string, string>): VNode | undefined {
   const all = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
@@ -21,11 +12,11 @@ export function labelChips(labels: Record<string, string>): VNode | undefined {
   const own = all.filter((label) => !STOCK_KEY.test(label));
   return (
     <>
-      {own.length > 0 && chips(own)}
+      {own.length > 0 && <Chips texts={own} />}
       {stock.length > 0 && (
         <details class="small">
           <summary>{stock.length} standard</summary>
-          {chips(stock)}
+          <Chips texts={stock} />
         </details>
       )}
     </>
@@ -34,5 +25,5 @@ export function labelChips(labels: Record<string, string>): VNode | undefined {
 
 export function taintChips(taints: PoolView["taints"]): VNode | undefined {
   if (taints.length === 0) return undefined;
-  return chips(taints.map(({ key, value, effect }) => `${key}${value && `=${value}`}:${effect}`));
+  return <Chips texts={taints.map(({ key, value, effect }) => `${key}${value && `=${value}`}:${effect}`)} />;
 }

@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { allItems, type MachineView, type PoolView } from "../../lib/client/index.ts";
 import { counted } from "../../lib/client/phrases.ts";
-import { Badge } from "../parts/badge.tsx";
 import { Empty, Loaded } from "../parts/loaded.tsx";
 import { Section } from "../parts/page.tsx";
 import { Table } from "../parts/table.tsx";
@@ -17,15 +16,18 @@ export function Machines({ cluster, pools }: { cluster: string; pools: PoolView[
   const load = useLoad(cluster, (client, options) =>
     allItems((page) => client.listMachines(cluster, { ...page, limit: 1000 }, options)),
   );
+  const machines = (load.data ?? []).toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const free = machines.filter(({ canJoin }) => canJoin);
+  const others = machines.filter(({ canJoin }) => !canJoin);
   const toggle = (id: string): void =>
     setChosen(chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]);
 
-  const machineCell = ({ id, name, canJoin }: MachineView): VNode => (
+  const machineCell = ({ id, name }: MachineView): VNode => (
     <label class="choice">
       <input
         type="checkbox"
         hidden={!mayOperate}
-        disabled={!canJoin || !mayOperate}
+        disabled={!mayOperate}
         checked={chosen.includes(id)}
         onChange={() => toggle(id)}
       />
@@ -40,29 +42,38 @@ export function Machines({ cluster, pools }: { cluster: string; pools: PoolView[
     </button>
   );
   return (
-    <Section title="Machines that could join" aside={load.data?.some(({ canJoin }) => canJoin) && joinButton}>
+    <Section title="Machines that could join" aside={free.length > 0 && joinButton}>
       <Loaded load={load}>
-        {(machines) =>
-          machines.length === 0 ? (
-            <Empty title="No machine could join">
+        {() =>
+          free.length === 0 ? (
+            <Empty title="No machine could join now">
               Only machines that match the cluster's <code>eligible</code> setting are offered.
             </Empty>
           ) : (
             <Table
-              items={machines.toSorted((a, b) => Number(b.canJoin) - Number(a.canJoin))}
+              items={free}
               keyOf={({ id }) => id}
               columns={{
                 Machine: machineCell,
                 Type: ({ instanceType }) => instanceType,
                 Zone: ({ zoneId }) => zoneId,
+                Address: ({ privateIp }) => privateIp,
                 Billing: ({ billing }) => billing,
-                State: ({ error }) =>
-                  error ? <span class="small muted">{error.message}</span> : <Badge state="can-join" tone="good" />,
               }}
             />
           )
         }
       </Loaded>
+      {others.length > 0 && (
+        <details>
+          <summary>{counted(others.length, "eligible machine")} cannot join now</summary>
+          <Table
+            items={others}
+            keyOf={({ id }) => id}
+            columns={{ Machine: ({ id }) => <code>{id}</code>, Why: ({ error }) => error?.message }}
+          />
+        </details>
+      )}
       {isJoining && <JoinDialog cluster={cluster} pools={pools} machines={chosen} onClose={() => setJoining(false)} />}
     </Section>
   );

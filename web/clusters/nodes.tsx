@@ -23,7 +23,8 @@ function NodeTable({ nodes, drift }: { nodes: NodeView[]; drift: DriftView[] }):
   const drifted = new Set(drift.map(({ instanceId }) => instanceId));
   return (
     <Table
-      items={nodes}
+      class="inventory"
+      items={nodes.toSorted((a, b) => (a.pool ?? "").localeCompare(b.pool ?? ""))}
       keyOf={({ importId }) => importId}
       columns={{
         Node: ({ nodeName, name, instanceId }) => (

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { cameOutWell, newIdempotencyKey, type OperationView, type RequestInput } from "../../lib/client/index.ts";
-import { counted, someOf } from "../../lib/client/phrases.ts";
+import { counted, requestLine, someOf } from "../../lib/client/phrases.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { PlanDialog } from "../parts/plan-dialog.tsx";
 import { linkTo } from "../route.ts";
@@ -19,6 +19,7 @@ const MAY_REINSTALL =
 
 export function Approve({ operation, onClose }: Props): VNode {
   const { client } = useSession();
+  const line = requestLine(operation.request);
   // The service checked this request when it took it, and does so again.
   const request = operation.request as RequestInput;
   return (
@@ -33,6 +34,7 @@ export function Approve({ operation, onClose }: Props): VNode {
       <p>
         <bdi>{operation.actor}</bdi> asked for this. As things stand now, it would do the following.
       </p>
+      {line && <code>{line}</code>}
     </PlanDialog>
   );
 }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { OperationView, TargetView } from "../../lib/client/index.ts";
-import { alike, someOf } from "../../lib/client/phrases.ts";
-import { Notice, Warnings } from "../parts/notice.tsx";
+import { alike, counted, someOf } from "../../lib/client/phrases.ts";
+import { Notice } from "../parts/notice.tsx";
 import { Relative } from "../parts/time.tsx";
 
 export function Leftovers({ targets }: { targets: TargetView[] }): VNode {
@@ -27,7 +27,7 @@ export function Leftovers({ targets }: { targets: TargetView[] }): VNode {
 
 /** What a person should read before anything else. */
 export function Notices({ operation }: { operation: OperationView }): VNode {
-  const { status, actor, approval, cancelRequested, waitingOn, error, warnings, targets } = operation;
+  const { status, actor, approval, cancelRequested, waitingOn, error, targets } = operation;
   const evicted = targets.flatMap((target) => target.evicted ?? []);
   return (
     <>
@@ -35,6 +35,8 @@ export function Notices({ operation }: { operation: OperationView }): VNode {
         <Notice tone="caution" title="Waiting for a second person">
           Nothing has been touched. Somebody other than <bdi>{actor}</bdi> has to approve it, or it lapses{" "}
           <Relative at={approval.expiresAt} />.
+          {approval.erases.length > 0 && ` It may erase ${approval.erases.join(" and ")} disks.`}
+          {approval.releaseCount ? ` It destroys ${counted(approval.releaseCount, "bought machine")}.` : ""}
         </Notice>
       )}
       {cancelRequested && status === "running" && (
@@ -45,7 +47,6 @@ export function Notices({ operation }: { operation: OperationView }): VNode {
       {waitingOn && <Notice tone="busy">Waiting on {waitingOn}</Notice>}
       {error && <Notice tone="bad">{error.message}</Notice>}
       <Leftovers targets={targets} />
-      <Warnings warnings={warnings} />
       {evicted.length > 0 && <Notice tone="plain">Evicted {someOf(evicted)}</Notice>}
     </>
   );

@@ -3,6 +3,7 @@ import { hasEnded, type OperationView } from "../../lib/client/index.ts";
 import { alike, counted } from "../../lib/client/phrases.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Loaded } from "../parts/loaded.tsx";
+import { Warnings } from "../parts/notice.tsx";
 import { Facts, Page, Section } from "../parts/page.tsx";
 import { duration, Relative } from "../parts/time.tsx";
 import { linkTo } from "../route.ts";
@@ -90,6 +91,7 @@ export function OperationPage({ id }: { id: string }): VNode {
             <Notices operation={operation} />
             <Summary operation={operation} />
             {operation.targets.length > 0 && <Timeline operation={operation} />}
+            <Warnings warnings={operation.warnings} />
             <Children operation={operation} />
             <Events operation={operation} />
             <details>

@@ -74,7 +74,7 @@ function Row({ target, origin }: { target: TargetView; origin: number }): VNode 
       </div>
       <div>
         <Bar target={target} origin={origin} />
-        {waitingOn && <p class="small muted">Waiting on {waitingOn}</p>}
+        {waitingOn && waitingOn !== "approval" && <p class="small muted">Waiting on {waitingOn}</p>}
         {error && <p class="small bad">{error.message}</p>}
         {warnings.length > 0 && <p class="small caution">{warnings.join(" ")}</p>}
       </div>

@@ -12,15 +12,14 @@ export function Notice({ tone, title, children }: { tone: Tone; title?: string; 
   );
 }
 
-export function Warnings({ warnings }: { warnings: string[] }): VNode {
+export function Warnings({ warnings }: { warnings: string[] }): VNode | null {
+  if (warnings.length === 0) return null;
   return (
-    <>
+    <ul class="notes" aria-label="Warnings">
       {[...new Set(warnings)].map((warning) => (
-        <Notice key={warning} tone="caution">
-          {warning}
-        </Notice>
+        <li key={warning}>{warning}</li>
       ))}
-    </>
+    </ul>
   );
 }
 

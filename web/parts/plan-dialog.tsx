@@ -10,6 +10,7 @@ import {
 import { alike, counted, damageOf, erasurePhrases, goesAhead, someOf } from "../../lib/client/phrases.ts";
 import { useLoad } from "../use-load.ts";
 import { inWords } from "./badge.tsx";
+import { Chips } from "./chips.tsx";
 import { Dialog, type DialogProps } from "./dialog.tsx";
 import { Loaded } from "./loaded.tsx";
 import { Notice, Warnings } from "./notice.tsx";
@@ -45,11 +46,11 @@ function Fate({ group }: { group: [PlannedTarget, ...PlannedTarget[]] }): VNode 
       {notes.map((note) => (
         <p key={note}>{note}</p>
       ))}
-      <p class="mono muted">{someOf(names, MAX_NAMED)}</p>
+      <Chips texts={names.slice(0, MAX_NAMED)} />
       {names.length > MAX_NAMED && (
         <details>
-          <summary>All {names.length.toLocaleString("en")}</summary>
-          <p class="mono muted">{names.join(", ")}</p>
+          <summary>{counted(names.length - MAX_NAMED, "other")}</summary>
+          <p class="mono muted">{names.slice(MAX_NAMED).join(", ")}</p>
         </details>
       )}
     </li>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { allItems, type ScheduleSummary } from "../../lib/client/index.ts";
+import { counted } from "../../lib/client/phrases.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Empty, Loaded } from "../parts/loaded.tsx";
 import { Page } from "../parts/page.tsx";
@@ -27,7 +28,7 @@ function Schedule({ schedule, hasChart }: { schedule: ScheduleSummary; hasChart:
           {cluster}/{pool} · {timezone}
           {next && (
             <>
-              {` · to ${next.size} on `}
+              {` · next ${counted(next.size, "node")} on `}
               <Zoned at={next.at} timeZone={timezone} />
             </>
           )}

@@ -56,14 +56,14 @@ function Schedule({ schedule }: { schedule: ScheduleView }): VNode {
           Pool: <a href={linkTo("clusters", cluster)}>{`${cluster}/${pool}`}</a>,
           Rules: rules.map(({ cron, size }) => (
             <p key={cron}>
-              <code>{cron}</code> to {size}
+              <code>{cron}</code> → {counted(size, "node")}
             </p>
           )),
           Next:
             schedule.next &&
             upcoming.slice(0, 3).map(({ at, size }) => (
               <p key={at}>
-                <Zoned at={at} timeZone={timezone} /> to {size}
+                <Zoned at={at} timeZone={timezone} /> → {counted(size, "node")}
               </p>
             )),
           "Grows early by": leadMinutes > 0 && counted(leadMinutes, "minute"),

@@ -1,0 +1,222 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { MusterClient, type OperationView } from "../../../lib/client/index.ts";
+import { secretHash } from "../../../lib/core/hash.ts";
+import { button, expectUsable, reaches, useBrowser } from "../../support/browser.ts";
+import { type SimulatedSite, startSimulatedSite } from "../../support/processes.ts";
+
+const MARKUP = '<img src="x"><b>bold</b>';
+
+const open = useBrowser();
+let site: SimulatedSite;
+let url: string;
+let client: MusterClient;
+
+beforeAll(async () => {
+  site = await startSimulatedSite(150);
+  const path = join(site.folder, "muster.yaml");
+  const config = parse(await readFile(path, "utf8"));
+  for (const role of ["viewer", "operator"])
+    config.tokens.push({ name: `${role}-1`, hash: secretHash(`muster_${role}`), role, clusters: "all" });
+  await writeFile(path, stringify({ ...config, approvals: [{ clusters: ["cce-demo"], kinds: ["join"] }] }));
+  ({ url, client } = await site.serve());
+});
+afterAll(() => site.stop());
+
+async function signedIn(route: string, token = site.token): Promise<Page> {
+  const page = await open(`${url}/#token=${token}`);
+  await button(page, "Sign out").waitFor();
+  await page.goto(`${url}/#/${route}`);
+  return page;
+}
+
+function submitJoin(instanceIds: string[], clusterId = "vke-demo", by = client): Promise<OperationView> {
+  return by.submit({ kind: "join", clusterId, nodePoolId: "workers", instanceIds, confirmDiskWipe: true });
+}
+
+async function askForApproval(): Promise<OperationView> {
+  const operator = new MusterClient({ url, token: "muster_operator" });
+  return submitJoin([await site.addMachine("healthy", "cce-demo")], "cce-demo", operator);
+}
+
+/** Opens an action's dialog, reads it, and goes ahead, which it cannot do before it has consented. */
+async function consentTo(page: Page, action: string, says: string | RegExp, verb: string): Promise<void> {
+  await button(page, action).click();
+  const dialog = page.getByRole("dialog").last();
+  await dialog.getByText(says).first().waitFor();
+  expect(await button(dialog, verb).isDisabled()).toBe(true);
+  await dialog.getByRole("checkbox").check();
+  await button(dialog, verb).click();
+}
+
+test("a wrong token is turned down, a right one lasts through a reload, and signing out forgets it", async () => {
+  const page = await open(url);
+  const signIn = async (token: string) => {
+    await page.getByLabel("Token").fill(token);
+    await button(page, "Sign in").click();
+  };
+  await signIn("muster_wrong");
+  await page.getByRole("alert").getByText(/token/).waitFor();
+  await signIn(` ${site.token} `);
+  await page.getByText("No operations yet").waitFor();
+  await page.reload();
+  await button(page, "Sign out").click();
+  await page.reload();
+  await page.getByLabel("Token").waitFor();
+  expect(await page.evaluate("sessionStorage.length + localStorage.length")).toBe(0);
+});
+
+test("an operator plans and starts a join from a cluster, whose page then shows the node and its drift", async () => {
+  const { ids } = (await site.control("instances", { cluster: "vke-demo", count: 1, name: MARKUP })) as {
+    ids: [string];
+  };
+  const page = await signedIn("clusters/vke-demo");
+  await page.getByRole("checkbox", { name: MARKUP }).check();
+  await button(page, "Join 1 machine…").click();
+  await page.getByRole("combobox", { name: "Pool" }).selectOption("workers");
+  await page.getByLabel("Taints").fill("gpu=a10:Sometimes");
+  await button(page, "Show the plan").click();
+  await page
+    .getByRole("alert")
+    .getByText(/NoSchedule/)
+    .waitFor();
+  await page.keyboard.press("Escape");
+
+  await page.getByLabel("Labels").fill("team=ml, tier=batch");
+  await page.getByLabel("Taints").fill("gpu=a10:NoSchedule");
+  await consentTo(page, "Show the plan", MARKUP, "Start the join");
+  await reaches(page, "Succeeded");
+
+  await page.getByRole("link", { name: "vke-demo" }).click();
+  await page.getByRole("searchbox").fill("tier=batch");
+  const rows = page.getByRole("region", { name: "Nodes" }).locator("tbody tr");
+  await rows.getByText("Ready").first().waitFor();
+  expect(await rows.innerText()).toMatch(/tier=batch.*gpu=a10:NoSchedule/s);
+  expect(await page.locator("img, b").count()).toBe(0);
+
+  await site.control("destroy", { id: ids[0] });
+  await button(page, "Refresh").click();
+  await page.getByRole("region", { name: "Drift" }).getByText("Left", { exact: true }).waitFor();
+});
+
+test("a retry shows its plan, takes fresh consent, and leads to the new operation", async () => {
+  const machine = await site.addMachine("init-fails");
+  const { id } = await submitJoin([machine]);
+  const page = await signedIn(`operations/${id}`);
+  await reaches(page, "Failed");
+  const { targets } = await client.getOperation(id);
+  await page
+    .getByText(targets[0]?.error?.message ?? "no error")
+    .first()
+    .waitFor();
+
+  await consentTo(page, "Retry…", /erases the system disk/i, "Retry");
+  await page.getByRole("link", { name: id }).waitFor();
+  const retry = await client.getOperation(page.url().split("/").at(-1) ?? "");
+  expect(retry).toMatchObject({ retryOf: id, request: { instanceIds: [machine], confirmDiskWipe: true } });
+});
+
+test("a cancel says what it undoes, and undoes it", async () => {
+  const page = await signedIn("operations");
+  const machine = await site.addMachine("never-ready");
+  await page.goto(`${url}/#/operations/${(await submitJoin([machine])).id}`);
+  await page.getByRole("img", { name: /now$/ }).waitFor();
+  await consentTo(page, "Cancel…", "Undoes the work on 1 target", "Cancel the operation");
+  await page.getByText("Cancelling").waitFor();
+  // No cloud detaches a node that is still installing.
+  await site.control("behaviour", { id: machine, behaviour: "healthy" });
+  await reaches(page, "Cancelled");
+  await button(page, "1 rolled back").waitFor();
+});
+
+test("what needs attention is on top, with its leftovers, until a cleanup clears them", async () => {
+  const machine = await site.addMachine("cleanup-fails");
+  const { id } = await client.wait((await submitJoin([machine])).id);
+  await askForApproval();
+  const page = await signedIn("operations");
+  await page.getByRole("region", { name: "Waiting for a person" }).getByRole("link").first().click();
+  await page.getByText(`muster cleanup ${id}`).waitFor();
+  await expectUsable(page);
+
+  await site.control("behaviour", { id: machine, behaviour: "healthy" });
+  await consentTo(page, "Cleanup…", `Left over on ${machine}`, "Clean up");
+  await reaches(page, "Failed");
+  expect((await client.getOperation(id)).targets).toMatchObject([{ outcome: "rolled-back" }]);
+});
+
+test("a rejection's reason stays text, and the filters find the operation", async () => {
+  const { id } = await askForApproval();
+  const page = await signedIn(`operations/${id}`);
+  await button(page, "Reject…").click();
+  await page.getByLabel("Reason").fill(MARKUP);
+  await button(page, "Reject").click();
+  await page.getByText(`Rejected by admin: ${MARKUP}`).first().waitFor();
+  expect(await page.locator("img, b").count()).toBe(0);
+
+  await page.getByRole("link", { name: "Operations" }).click();
+  await page.getByLabel("Status").selectOption("rejected");
+  await expect
+    .poll(() => page.locator("tbody tr").allInnerTexts(), { timeout: 10_000 })
+    .toEqual([expect.stringContaining(id)]);
+  await page.getByLabel("Cluster", { exact: true }).selectOption("vke-demo");
+  await page.getByText("No operation matches").waitFor();
+});
+
+test.each([
+  ["viewer", []],
+  ["operator", ["Cancel…"]],
+])("the %s is offered only what they may do with the operator's request", async (role, actions) => {
+  const page = await signedIn(`operations/${(await askForApproval()).id}`, `muster_${role}`);
+  await reaches(page, "Awaiting approval");
+  expect(await page.getByRole("button", { name: "…" }).allInnerTexts()).toEqual(actions);
+});
+
+test("an outage keeps what was on the page and mends itself, and a revoked token signs out", async () => {
+  const page = await signedIn(`operations/${(await askForApproval()).id}`);
+  await reaches(page, "Awaiting approval");
+  await page.context().setOffline(true);
+  await page.getByText("What you see may be out of date").waitFor();
+  expect(await page.getByText("Timeline").isVisible()).toBe(true);
+  await page.context().setOffline(false);
+  await page.getByRole("alert").waitFor({ state: "detached" });
+
+  await page.goto(`${url}/#/operations/op-missing`);
+  await page.getByText("This could not be loaded").waitFor();
+  await page.route("**/v1/**", (route) => route.continue({ headers: { authorization: "Bearer muster_revoked" } }));
+  await button(page, "Try again").click();
+  await page.getByText("You were signed out").waitFor();
+});
+
+test("of 1,000 nodes, the one that failed comes first and the rest on request", async () => {
+  const operation = await askForApproval();
+  const timeline = [{ phase: "joining", at: operation.createdAt }];
+  const targets = Array.from({ length: 1000 }, (_, index) => ({
+    id: `i-${index}`,
+    timeline,
+    ...(index === 900 ? { outcome: "rolled-back", childId: "op-child" } : { outcome: "pending", phase: "joining" }),
+  }));
+  const page = await signedIn("clusters");
+  await page.route(`**/v1/operations/${operation.id}`, (route) => route.fulfill({ json: { ...operation, targets } }));
+  await page.goto(`${url}/#/operations/${operation.id}`);
+
+  const rows = page.getByRole("region", { name: "Timeline" }).locator("li");
+  expect(await rows.first().textContent()).toContain("i-900");
+  expect(await rows.count()).toBe(100);
+  await button(page, "Show all 1,000").click();
+  await expect.poll(() => rows.count()).toBe(1000);
+  await button(page, "1 rolled back").click();
+  await expect.poll(() => rows.count()).toBe(1);
+  await page.getByRole("region", { name: "Child operations" }).getByRole("link", { name: "op-child" }).waitFor();
+});
+
+test("a schedule's past firing leads to its operation", async () => {
+  const rules = [{ cron: "0 8 * * *", size: 1 }];
+  const schedule = { clusterId: "ack-demo", nodePoolId: "workers", timezone: "UTC", rules, buy: true };
+  await client.schedules.save("mornings", schedule, { now: true });
+  const page = await signedIn("schedules/mornings");
+  await page.getByRole("region", { name: "Past firings" }).getByRole("link").first().click();
+  await page.getByRole("heading", { name: /^Scale ack-demo/ }).waitFor();
+});

@@ -62,7 +62,7 @@ test.each([
   await visit("Join ack-demo/workers", "Timeline");
   await visit("Clusters", "vke-demo");
   await visit("ack-demo", "Machines that could join");
-  await visit("Schedules", "Mon");
+  await visit("Schedules", "office-hours");
   await visit("office-hours", "Past firings");
   await page.getByRole("img", { name: "The coming week: 12 firings, with sizes of 2, 6" }).waitFor();
   await visit("Operations", "Join ack-demo/workers");

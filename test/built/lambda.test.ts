@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { copyFileSync, mkdtempSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { gunzipSync } from "node:zlib";
 import { afterAll, expect, test } from "vitest";
 import { secretHash } from "../../lib/core/hash.ts";
 import { VERSION } from "../../lib/core/version.ts";
@@ -26,7 +27,7 @@ console.log(JSON.stringify(reply ?? null));`;
 async function invoke(name: string, event: object, endpoint: string) {
   const { Variables } = functions.find(({ Description }) => Description === `Prod: ${name}`).Environment;
   const cwd = mkdtempSync(join(scratch, "task-"));
-  copyFileSync(`dist/lambda/${Variables.MUSTER_STEP ? "steps" : name}/index.mjs`, join(cwd, "index.mjs"));
+  cpSync(`dist/lambda/${Variables.MUSTER_STEP ? "steps" : name}`, cwd, { recursive: true });
   const env = {
     ...process.env,
     ...Object.fromEntries(Object.entries(Variables).map(([key, value]) => [key, flatten(value, () => dynamo.table)])),
@@ -78,6 +79,16 @@ test("the bundles accept an operation, announce it, run its first step and tick"
   const accepted = await invoke("api", httpEvent("POST", "/v1/operations", request), endpoint);
   expect(accepted.reply.statusCode).toBe(202);
   const { id } = JSON.parse(accepted.reply.body);
+
+  const page = await invoke("api", httpEvent("GET", "/"), endpoint);
+  expect(page.reply.headers["content-security-policy"]).toContain("default-src 'none'");
+  const script = httpEvent("GET", `/${/console\/main[^"]+/.exec(page.reply.body)?.[0]}`);
+  const { reply } = await invoke(
+    "api",
+    { ...script, headers: { ...script.headers, "accept-encoding": "gzip" } },
+    endpoint,
+  );
+  expect(gunzipSync(Buffer.from(reply.body, "base64")).toString()).toContain("/v1/me");
 
   await invoke("deliverEvent", stepEvent("announce"), endpoint);
   expect(inputsOf("PutEvents")).toMatchObject([

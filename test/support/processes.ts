@@ -8,7 +8,8 @@ import { parse } from "dotenv";
 import { MusterClient } from "../../lib/client/index.ts";
 import type { Behaviour, State } from "../../simulator/index.ts";
 
-const CLI = resolve("dist/cli.js");
+/** The check of the package names the copy that it has installed. */
+const CLI = resolve(process.env.MUSTER_TEST_CLI ?? "dist/cli.js");
 
 export const PATIENTLY = { timeout: 60_000, interval: 25 };
 

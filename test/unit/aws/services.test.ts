@@ -41,6 +41,14 @@ describe("Step Functions", () => {
     expect(calls[0]?.input).toEqual({ executionArn: `${arn}:execution:Prod-join:op-1` });
   });
 
+  test("reads the current state from the newest events, and not their data", async () => {
+    const entered = (name: string) => ({ type: "TaskStateEntered", stateEnteredEventDetails: { name } });
+    const events = [{ type: "LambdaFunctionStarted" }, entered("CheckPhase"), entered("AddToNodePool")];
+    const { engine, calls } = await setUp({ GetExecutionHistory: () => ({ events }) });
+    expect(await engine.currentState("join", "op-1")).toBe("CheckPhase");
+    expect(calls[0]?.input).toMatchObject({ reverseOrder: true, includeExecutionData: false });
+  });
+
   test("does not know an execution that does not exist", async () => {
     const { engine } = await setUp({ DescribeExecution: fail(new AwsFault("ExecutionDoesNotExist")) });
     expect(await engine.status("join", "op-1")).toBe("unknown");

@@ -12,12 +12,18 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
+/** The listener's own request only looks like one, so `new Request(it)` throws, as it is used on a body of no stated length. */
+function standardRequest({ url, method, headers, body, signal }: Request): Request {
+  return new Request(url, { method, headers, body, signal, duplex: "half" });
+}
+
 export async function listen(
   host: string,
   port: number,
   answer: (request: Request) => Promise<Response>,
 ): Promise<HttpServer> {
-  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
+  const listener = getRequestListener((request) => answer(standardRequest(request)), { overrideGlobalObjects: false });
+  const server = createServer(listener);
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {

@@ -1,10 +1,11 @@
+import { parse } from "node:path";
 import type { Command } from "commander";
 import { allItems, type ScheduleView } from "../../lib/client/index.ts";
 import { readDocument } from "../../lib/core/input/document.ts";
 import { wholeNumber } from "../../lib/core/input/fields.ts";
 import { parseSchedule } from "../../lib/core/schedules/definition.ts";
 import type { Context } from "../context.ts";
-import { EXIT } from "../exit.ts";
+import { EXIT, UsageError } from "../exit.ts";
 import { canAsk, confirm } from "../flow/confirm.ts";
 import { type FollowFlags, follow } from "../flow/follow.ts";
 import { checkedBy, inputName, jsonOption, type Register, readInput, withExamples } from "../options.ts";
@@ -45,12 +46,18 @@ async function followStart(context: Context, flags: FollowFlags, saved: Schedule
 }
 
 function addSet(family: Command, context: Context): void {
-  addVerb(family, "set", "create or replace a schedule")
+  family
+    .command("set")
+    .description("create or replace a schedule")
+    .argument("[NAME]", "by default, the file's name without its extension")
+    .addOption(jsonOption("the schedule"))
     .requiredOption("-f, --file <FILE>", "the schedule in YAML or JSON, or - for standard input")
     .option("--now", "also bring the pool to the size that the rules give for this moment")
     .option("--no-wait", "with --now, do not follow the operation")
     .option("-y, --yes", NEVER_ASKS)
-    .action(async (name: string, flags: FollowFlags & { file: string; now?: boolean }) => {
+    .action(async (given: string | undefined, flags: FollowFlags & { file: string; now?: boolean }) => {
+      if (given === undefined && flags.file === "-") throw new UsageError("Name the schedule: schedule set NAME -f -");
+      const name = given ?? parse(flags.file).name;
       const document = readDocument(await readInput(context, flags.file), inputName(flags.file));
       const saved = await context
         .client()

@@ -17,8 +17,9 @@ describe("muster scale", () => {
 
   it("heads the plan with the sizes, as what it buys is no target yet", async () => {
     const plan = { kind: "scale", size: { from: 2, to: 8 }, targets: [], warnings: [], consents: [] };
+    const routes = { "POST /v1/plans": { ...plan, approvalRequired: false, planDigest: "0".repeat(64) } };
 
-    const { stdout } = await runCli("scale prod/workers 8 --dry-run", { routes: { "POST /v1/plans": plan } });
+    const { stdout } = await runCli("scale prod/workers 8 --dry-run", { routes });
 
     expect(stdout).toContain("from 2 to 8 nodes");
   });

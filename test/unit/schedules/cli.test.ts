@@ -48,3 +48,17 @@ describe("muster validate", () => {
     expect(exitCode).toBe(2);
   });
 });
+
+describe("muster schedule set without a name", () => {
+  it("names the schedule after its file", async () => {
+    const { sent } = await runCli("schedule set -f examples/schedule.yaml");
+    expect(sent[0]?.route).toBe("PUT /v1/schedules/schedule");
+  });
+
+  it("asks for a name when it reads standard input", async () => {
+    expect(await runCli("schedule set -f -")).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining("Name the"),
+    });
+  });
+});

@@ -48,7 +48,7 @@ const HINTS: Record<string, string> = {
   "unexpected-reply": "Check MUSTER_URL.",
 };
 
-export function createProgram(context: Context): Command {
+function createProgram(context: Context): Command {
   const { stdout, stderr } = context.host;
   const program = new Command("muster")
     .description("Puts machines that you own into managed Kubernetes node pools, and takes them out again.")

@@ -191,8 +191,4 @@ export class Simulator {
       throw new InvalidInput(`switches: there is no "${name}"; use one of ${known.join(", ")}`);
     this.model.switches.add(name);
   }
-
-  setRateLimit(callsPerSecond: number | undefined): void {
-    this.#network.rateLimit = callsPerSecond;
-  }
 }

@@ -1,5 +1,5 @@
 import { allItems, type DriftView } from "../../lib/client/index.ts";
-import { inBatches } from "../../lib/core/batches.ts";
+import { groupBy, inBatches } from "../../lib/core/batches.ts";
 import { CONSENT_FLAGS } from "../../lib/core/commands/flags.ts";
 import { digest } from "../../lib/core/hash.ts";
 import { parseRequest, type Request } from "../../lib/core/requests/request.ts";
@@ -14,18 +14,16 @@ type Flags = ProposalFlags & Terms & { fix?: boolean };
 
 /** One request for all the nodes that the same change mends. */
 function fixesFor(drift: DriftView[]): Request[] {
-  const groups = new Map<string, { shared: object; field: string; ids: string[] }>();
-  for (const { fix, instanceId } of drift) {
-    if (!fix || !instanceId) continue;
+  const fixes = drift.flatMap(({ fix, instanceId }) => {
+    if (!fix || !instanceId) return [];
     const field = "nodes" in fix ? "nodes" : "instanceIds";
-    const shared = { ...fix, [field]: undefined };
-    const group = groups.get(digest(shared)) ?? { shared, field, ids: [] };
-    group.ids.push(instanceId);
-    groups.set(digest(shared), group);
-  }
-  return [...groups.values()].flatMap(({ shared, field, ids }) =>
-    inBatches(ids, MAX_TARGETS).map((batch) => parseRequest({ ...shared, [field]: batch })),
-  );
+    return [{ shared: { ...fix, [field]: undefined }, field, instanceId }];
+  });
+  return [...groupBy(fixes, ({ shared }) => digest(shared)).values()].flatMap((group) => {
+    const [{ shared, field }] = group;
+    const ids = group.map(({ instanceId }) => instanceId);
+    return inBatches(ids, MAX_TARGETS).map((batch) => parseRequest({ ...shared, [field]: batch }));
+  });
 }
 
 async function mend(context: Context, request: Request, flags: Flags): Promise<ExitCode> {

@@ -9,6 +9,18 @@ export function inBatches<T>(items: readonly T[], size: number): T[][] {
   );
 }
 
+/** `Map.groupBy`, which Node 20 lacks. Groups are in the order in which each key first appears. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
 /**
  * Works on several items at a time. One failure does not stop the others, and is thrown only when all have ended,
  * so that nothing is still in flight when the caller moves on.

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { isRecord } from "./input/fields.ts";
 
 export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
@@ -11,11 +12,7 @@ export function secretHash(text: string): string {
 
 /** A hash of JSON data that does not depend on the order of keys. */
 export function digest(data: unknown): string {
-  return sha256(JSON.stringify(data, (_key, value: unknown) => (isPlainObject(value) ? sortKeys(value) : value)));
-}
-
-function isPlainObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return sha256(JSON.stringify(data, (_key, value: unknown) => (isRecord(value) ? sortKeys(value) : value)));
 }
 
 function sortKeys(value: object): object {

@@ -65,7 +65,7 @@ export function isInPlace(node: KubeNode, change: NodeChange): boolean {
   return hasLabels && hasTaints && touched.length === change.taints.length;
 }
 
-export function ownedNames(node: KubeNode, what: "labels" | "taints"): string[] {
+function ownedNames(node: KubeNode, what: "labels" | "taints"): string[] {
   return node.annotations[ANNOTATIONS[what]]?.split(",") ?? [];
 }
 

@@ -8,7 +8,7 @@ import { rulesOf } from "./kinds.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** `role` tells one child of a parent from another, such as "remove" and "join". */
-export function childIdOf(parent: Operation, role: string): string {
+function childIdOf(parent: Operation, role: string): string {
   return operationIdOf("child", parent.id, role);
 }
 

@@ -82,7 +82,7 @@ function expectedTargets({ request, approval, status, work, endedAt }: Operation
 }
 
 /** Targets come in the request's order. */
-export function viewOf(operation: OperationRecord, recorded: TargetRecord[]): OperationView {
+function viewOf(operation: OperationRecord, recorded: TargetRecord[]): OperationView {
   if (recorded.length === 0) return { ...summaryOf(operation), targets: expectedTargets(operation) };
   const named = rulesOf(operation.request).named(operation.request);
   const places = new Map(named.map((id, place) => [id, place]));

@@ -24,7 +24,7 @@ export function identityOf(value: Value | undefined): string | undefined {
 }
 
 /** The managed resource whose id this is. */
-export function ownerOf(id: Value | undefined): string | undefined {
+function ownerOf(id: Value | undefined): string | undefined {
   return id?.kind === "later" && id.expression.$ === "output" ? id.expression.resource : undefined;
 }
 

@@ -1,4 +1,5 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHmac } from "node:crypto";
+import { sha256 } from "../hash.ts";
 import type { Received } from "../http.ts";
 import type { Keys } from "../plugin.ts";
 import { ApiError } from "./errors.ts";
@@ -40,8 +41,8 @@ export class Doorkeeper {
     checkDate(headers["x-acs-date"] ?? "", now);
 
     const canonical = canonicalRequest(request, signed);
-    const expected = createHmac("sha256", keys.secretAccessKey).update(`ACS3-HMAC-SHA256\n${hash(canonical)}`);
-    if (signature !== expected.digest("hex") || headers["x-acs-content-sha256"] !== hash(request.body)) {
+    const expected = createHmac("sha256", keys.secretAccessKey).update(`ACS3-HMAC-SHA256\n${sha256(canonical)}`);
+    if (signature !== expected.digest("hex") || headers["x-acs-content-sha256"] !== sha256(request.body)) {
       throw new ApiError(400, "SignatureDoesNotMatch", `The signature is wrong. The server signed: ${canonical}`);
     }
     this.#useNonce(headers["x-acs-signature-nonce"] ?? "", now);
@@ -76,13 +77,9 @@ function checkDate(date: string, now: number): void {
 function canonicalRequest({ method, url, headers, body }: Received, signed: string[]): string {
   const query = [...url.searchParams.keys()].sort().map((key) => `${key}=${encode(url.searchParams.get(key) ?? "")}`);
   const headerLines = signed.map((name) => `${name}:${headers[name]?.trim()}`);
-  return [method, url.pathname, query.join("&"), ...headerLines, "", signed.join(";"), hash(body)].join("\n");
+  return [method, url.pathname, query.join("&"), ...headerLines, "", signed.join(";"), sha256(body)].join("\n");
 }
 
 function encode(text: string): string {
   return text.replace(/[^\w.~-]+/g, (run) => Buffer.from(run).toString("hex").toUpperCase().replace(/../g, "%$&"));
-}
-
-function hash(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }

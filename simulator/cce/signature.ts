@@ -1,4 +1,5 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHmac } from "node:crypto";
+import { sha256 } from "../hash.ts";
 import type { Received } from "../http.ts";
 import type { Keys } from "../plugin.ts";
 import { fromGateway, type Refusal } from "./errors.ts";
@@ -17,10 +18,6 @@ function escapeBytes(text: string): string {
     .replaceAll(/[^\w.~-]/g, (byte) => `%${Buffer.from(byte, "latin1").toString("hex").toUpperCase()}`);
 }
 
-function hashOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
-}
-
 function canonicalRequest({ method, url, headers, body }: Received, signedHeaders: string): string {
   const path = url.pathname.split("/").map(escapeBytes).join("/");
   const query = [...new Set(url.searchParams.keys())].sort().flatMap((key) => {
@@ -34,7 +31,7 @@ function canonicalRequest({ method, url, headers, body }: Received, signedHeader
     ...signedHeaders.split(";").map((name) => `${name}:${headers[name]?.trim() ?? ""}`),
     "",
     signedHeaders,
-    hashOf(body),
+    sha256(body),
   ].join("\n");
 }
 
@@ -54,7 +51,7 @@ export function verifySignature(request: Received, findKeys: (id: string) => Key
   }
 
   const canonical = canonicalRequest(request, signedHeaders);
-  const expected = createHmac("sha256", keys.secretAccessKey).update(`SDK-HMAC-SHA256\n${date}\n${hashOf(canonical)}`);
+  const expected = createHmac("sha256", keys.secretAccessKey).update(`SDK-HMAC-SHA256\n${date}\n${sha256(canonical)}`);
   // Quoting the request gives a security token away, which a client has to be ready for.
   if (signature !== expected.digest("hex")) throw unauthenticated(`bad signature: ${canonical.replaceAll("\n", "|")}`);
 }

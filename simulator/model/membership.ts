@@ -157,7 +157,7 @@ export function dismiss(member: Member, leaveNode: boolean): void {
   else pool.cluster.kubernetes.nodes.delete(nodeName);
 }
 
-export function setStatus(model: Model, member: Member, status: MemberStatus): void {
+function setStatus(model: Model, member: Member, status: MemberStatus): void {
   member.pool.counts[member.status.phase]--;
   member.pool.counts[status.phase]++;
   member.status = status;

@@ -1,4 +1,5 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHmac } from "node:crypto";
+import { sha256 } from "../hash.ts";
 import type { Received } from "../http.ts";
 import type { Keys } from "../plugin.ts";
 import { commonRefusal } from "./errors.ts";
@@ -68,8 +69,4 @@ function expectedSignature(request: Received, claim: Claim, date: string, secret
 
 function encode(text: string): string {
   return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
-}
-
-function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }

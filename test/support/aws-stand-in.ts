@@ -1,9 +1,7 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { CLIENT_SETTINGS } from "../../lib/adapters/aws/client-settings.ts";
+import { serveOnLoopback } from "./loopback.ts";
 
 type Input = Record<string, unknown>;
 
@@ -21,7 +19,7 @@ export class AwsFault extends Error {
 /** Serves these actions on loopback in the AWS JSON protocol, until the test ends. */
 export async function awsStandIn(actions: Record<string, (input: Input) => object>) {
   const calls: { action: string; input: Input }[] = [];
-  const server = createServer(async (request, response) => {
+  const { url: endpoint, close } = await serveOnLoopback(async (request, response) => {
     const action = String(request.headers["x-amz-target"]).replace(/.*\./, "");
     const input = (await json(request)) as Input;
     calls.push({ action, input });
@@ -33,11 +31,7 @@ export async function awsStandIn(actions: Record<string, (input: Input) => objec
       if (!(error instanceof AwsFault)) return void response.destroy();
       response.writeHead(error.status).end(JSON.stringify({ __type: error.type, message: error.message }));
     }
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => {
-    server.close().closeAllConnections();
   });
-  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  onTestFinished(close);
   return { calls, endpoint, settings: { ...CLIENT_SETTINGS, endpoint } };
 }

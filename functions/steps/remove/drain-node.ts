@@ -2,7 +2,8 @@ import { inParallel } from "../../../lib/core/batches.ts";
 import { podName } from "../../../lib/core/pods.ts";
 import type { Pod } from "../../../lib/core/ports/kubernetes.ts";
 import type { Target } from "../../../lib/core/records/target.ts";
-import { checkPods, fewOf, podsToEvict } from "../../../lib/operations/remove/drain-rules.ts";
+import { someOf } from "../../../lib/core/views/phrases.ts";
+import { checkPods, podsToEvict } from "../../../lib/operations/remove/drain-rules.ts";
 import { startLeaving } from "../support/detach.ts";
 import { withPods } from "../support/pod-report.ts";
 import { startRestoring } from "../support/restore.ts";
@@ -30,6 +31,6 @@ export async function drainNode(run: Run, target: Target, nodeName: string): Pro
   const blocked = obstacles.filter((obstacle) => obstacle !== undefined);
   const going = pods.filter((_pod, index) => obstacles[index] === undefined).map(podName);
   const waitingOn =
-    blocked.length > 0 ? `a disruption budget to allow evicting ${fewOf(blocked)}` : `${fewOf(going)} to terminate`;
+    blocked.length > 0 ? `a disruption budget to allow evicting ${someOf(blocked)}` : `${someOf(going)} to terminate`;
   return run.ledger.note(target, { waitingOn, evicted: withPods(target.evicted, going) });
 }

@@ -1,4 +1,4 @@
-import { inParallel } from "../../../lib/core/batches.ts";
+import { groupBy, inParallel } from "../../../lib/core/batches.ts";
 import type { Failure } from "../../../lib/core/errors.ts";
 import { type Mandate, operationKey, operations } from "../../../lib/core/records/operation.ts";
 import type { Target } from "../../../lib/core/records/target.ts";
@@ -85,11 +85,7 @@ async function followChild(
  */
 export async function followChildren(run: Run, phase: Phase, passCancelOn = true): Promise<ChildResult[]> {
   await completeDelegation(run);
-  const byChild = new Map<string, Target[]>();
-  for (const target of run.ledger.pending(phase)) {
-    const { childId = "" } = target;
-    if (!byChild.get(childId)?.push(target)) byChild.set(childId, [target]);
-  }
+  const byChild = groupBy(run.ledger.pending(phase), ({ childId = "" }) => childId);
   return (await inParallel(byChild, ([childId, targets]) => followChild(run, childId, targets, passCancelOn))).flat();
 }
 

@@ -6,7 +6,7 @@ import { parseJson } from "../input/json.ts";
 
 export type Data = string | number | boolean | null | Data[] | { [key: string]: Data };
 
-export const MAX_TEXT_LENGTH = 1024 * 1024;
+const MAX_TEXT_LENGTH = 1024 * 1024;
 
 export class BadArgument extends Error {
   override readonly name = "BadArgument";

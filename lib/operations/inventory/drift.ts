@@ -8,8 +8,8 @@ import type { KubeNode } from "../../core/ports/kubernetes.ts";
 import { type ManagedNode, managedNodes } from "../../core/records/machines.ts";
 import { targets } from "../../core/records/target.ts";
 import type { DriftView } from "../../core/views/drift.ts";
+import { someOf } from "../../core/views/phrases.ts";
 import { peekLock } from "../instance-locks.ts";
-import { fewOf } from "../remove/drain-rules.ts";
 
 function missingSettings({ labels, taints, cordon }: ManagedNode, node: KubeNode): string[] {
   const present = new Set(node.taints.map(formatTaint));
@@ -51,7 +51,7 @@ async function memberDrift(
   const missing = managed ? missingSettings(managed, node) : [];
   if (missing.length === 0) return undefined;
   const fix = configureFix(cluster, instanceId, { labels, taints, cordon: managed?.cordon || undefined });
-  return { ...identity, type: "settings-changed", message: `It has lost ${fewOf(missing)}.`, fix };
+  return { ...identity, type: "settings-changed", message: `It has lost ${someOf(missing)}.`, fix };
 }
 
 function departure(

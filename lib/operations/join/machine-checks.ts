@@ -15,7 +15,7 @@ export function checkEligible(cluster: Cluster, machine: Machine): Failure | und
   };
 }
 
-export function checkNetwork({ networkId }: CloudCluster, machine: Machine): Failure | undefined {
+function checkNetwork({ networkId }: CloudCluster, machine: Machine): Failure | undefined {
   if (machine.networkId === networkId) return undefined;
   return {
     code: "wrong-network",

@@ -1,4 +1,4 @@
-import { inBatches, inParallel } from "../../core/batches.ts";
+import { groupBy, inBatches, inParallel } from "../../core/batches.ts";
 import { labelOf } from "../../core/labels.ts";
 import type { Cloud, NodeClue } from "../../core/ports/cloud.ts";
 import type { KubeNode, Kubernetes } from "../../core/ports/kubernetes.ts";
@@ -17,12 +17,7 @@ async function selectByLabel({ cloud, kubernetes }: NodeSource, clues: NodeClue[
   const pages = await inParallel(inBatches(values, VALUES_PER_SELECTOR), (batch) =>
     kubernetes.listNodes(`${nodeLabel} in (${batch.join(",")})`),
   );
-  const byValue = new Map<string, KubeNode[]>();
-  for (const node of pages.flat()) {
-    const value = labelOf(node.labels, nodeLabel) ?? "";
-    byValue.set(value, [...(byValue.get(value) ?? []), node]);
-  }
-  return byValue;
+  return groupBy(pages.flat(), (node) => labelOf(node.labels, nodeLabel) ?? "");
 }
 
 /**

@@ -3,8 +3,7 @@ import { isHeld } from "../../core/hold.ts";
 import { podName, staysWithNode } from "../../core/pods.ts";
 import type { KubeNode, Pod } from "../../core/ports/kubernetes.ts";
 import type { Drain } from "../../core/requests/shared.ts";
-
-const PODS_NAMED = 5;
+import { someOf } from "../../core/views/phrases.ts";
 
 export const LAST_NODE: Failure = {
   code: "last-ready-node",
@@ -20,11 +19,6 @@ export function podsToEvict(pods: Pod[]): Pod[] {
   return pods.filter((pod) => !staysWithNode(pod));
 }
 
-export function fewOf(names: string[]): string {
-  const more = names.length - PODS_NAMED;
-  return names.slice(0, PODS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
 /** As with `kubectl drain`, what an eviction would lose for good takes a flag of its own. `force` is no substitute. */
 export function checkPods(pods: Pod[], { deleteUnmanaged, deleteEmptyDirData }: Drain): Failure | undefined {
   const staying = pods.filter((pod) => !pod.isTerminating);
@@ -32,9 +26,9 @@ export function checkPods(pods: Pod[], { deleteUnmanaged, deleteEmptyDirData }: 
   const withData = deleteEmptyDirData ? [] : staying.filter((pod) => pod.hasEmptyDir).map(podName);
   const reasons = [
     unmanaged.length > 0 &&
-      `No controller would bring back ${fewOf(unmanaged)}. Allow it with drain.deleteUnmanaged (--delete-unmanaged).`,
+      `No controller would bring back ${someOf(unmanaged)}. Allow it with drain.deleteUnmanaged (--delete-unmanaged).`,
     withData.length > 0 &&
-      `The emptyDir data of ${fewOf(withData)} would be lost. Allow it with drain.deleteEmptyDirData (--delete-empty-dir-data).`,
+      `The emptyDir data of ${someOf(withData)} would be lost. Allow it with drain.deleteEmptyDirData (--delete-empty-dir-data).`,
   ].filter((reason) => reason !== false);
   if (reasons.length === 0) return undefined;
   return { code: unmanaged.length > 0 ? "unmanaged-pods" : "empty-dir-data", message: reasons.join(" ") };

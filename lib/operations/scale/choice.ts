@@ -1,10 +1,11 @@
+import { groupBy } from "../../core/batches.ts";
 import type { Failure } from "../../core/errors.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { ScaleRequest } from "../../core/requests/scale.ts";
+import { someOf } from "../../core/views/phrases.ts";
 import { lastHolder, peekLock } from "../instance-locks.ts";
 import type { Destination } from "../join/destination.ts";
 import type { AssessedTarget, Chooser } from "../kind-rules.ts";
-import { fewOf } from "../remove/drain-rules.ts";
 import type { Census } from "./census.ts";
 
 /** What choosing the machines of a scale goes by. */
@@ -36,11 +37,9 @@ export async function heldByAnother(
 
 /** One line for each kind of reason, however many machines there are. */
 export function describePassedOver(passedOver: Map<string, Failure>): string[] {
-  const byCode = new Map<string, { ids: string[]; message: string }>();
-  for (const [id, { code, message }] of passedOver) {
-    if (!byCode.get(code)?.ids.push(id)) byCode.set(code, { ids: [id], message });
-  }
-  return [...byCode.values()].map(
-    ({ ids, message }) => `Passed over ${fewOf(ids)}. ${ids.length > 1 ? `Of ${ids[0]}: ` : ""}${message}`,
-  );
+  return [...groupBy(passedOver, ([, { code }]) => code).values()].map((group) => {
+    const [[first, { message }]] = group;
+    const ids = group.map(([id]) => id);
+    return `Passed over ${someOf(ids)}. ${ids.length > 1 ? `Of ${first}: ` : ""}${message}`;
+  });
 }

@@ -1,10 +1,10 @@
 import { inParallel } from "../../core/batches.ts";
 import type { Failure } from "../../core/errors.ts";
 import { targets } from "../../core/records/target.ts";
+import { someOf } from "../../core/views/phrases.ts";
 import { lastHolder } from "../instance-locks.ts";
 import { assessJoin, erasuresOfJoin } from "../join/assess.ts";
 import type { AssessedTarget } from "../kind-rules.ts";
-import { fewOf } from "../remove/drain-rules.ts";
 import { heldByAnother, type Picks, type Situation } from "./choice.ts";
 
 const LONGEST_WAIT_SECONDS = 2 * 3600;
@@ -67,6 +67,6 @@ export async function chooseStandby(situation: Situation, count: number): Promis
     targets: [...free.map(({ assessed }) => assessed), ...awaited.map((standby) => onceFree(situation, standby))],
     passedOver: new Map(all.flatMap(({ id, obstacle }) => (obstacle && !awaitedIds.has(id) ? [[id, obstacle]] : []))),
     warnings: assessment.warnings,
-    waitingOn: awaited.length > 0 ? `the standby machines ${fewOf([...awaitedIds])}, which are in use` : undefined,
+    waitingOn: awaited.length > 0 ? `the standby machines ${someOf([...awaitedIds])}, which are in use` : undefined,
   };
 }

@@ -6,6 +6,7 @@ import { type Planned, secretsIn } from "../../core/resources/expression.ts";
 import type { ManagedResource } from "../../core/resources/graph.ts";
 import type { VkeNodeSpec } from "../../core/resources/specs/byteplus.ts";
 import type { PlannedTarget } from "../../core/views/plan.ts";
+import { importIdOf } from "../nodes/name-members.ts";
 import { assessChild } from "./assess-child.ts";
 import {
   configureRequest,
@@ -16,7 +17,7 @@ import {
   removeRequest,
 } from "./child-requests.ts";
 import { roughSpec } from "./drivers.ts";
-import { importIdOf, Roster } from "./nodes.ts";
+import { Roster } from "./nodes.ts";
 import { type AssessedResource, changesInPlace, planned, refusing, type Survey } from "./survey.ts";
 
 /** A resource with the outputs that are known filled into its spec. */

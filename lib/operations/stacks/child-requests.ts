@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/batches.ts";
 import { Refusal } from "../../core/errors.ts";
 import { digest } from "../../core/hash.ts";
 import { taintIdentity } from "../../core/labels.ts";
@@ -75,14 +76,11 @@ export function inCommonRequests<Entry extends { request: NodeRequest }>(
 ): { request: NodeRequest; entries: Entry[] }[] {
   const withMachines = (request: NodeRequest, ids: string[]): NodeRequest =>
     request.kind === "join" ? { ...request, instanceIds: ids } : { ...request, nodes: ids };
-  const batches = new Map<string, { request: NodeRequest; entries: Entry[] }>();
-  for (const entry of entries) {
-    const key = digest(withMachines(entry.request, []));
-    const together = [...(batches.get(key)?.entries ?? []), entry];
+  const groups = groupBy(entries, ({ request }) => digest(withMachines(request, [])));
+  return [...groups.values()].map((together) => {
     const ids = together.flatMap(({ request }) => machinesOf(request));
-    batches.set(key, { request: withMachines(entry.request, ids), entries: together });
-  }
-  return [...batches.values()];
+    return { request: withMachines(together[0].request, ids), entries: together };
+  });
 }
 
 export function unknownCluster(clusterId: string, purpose: string): Refusal {

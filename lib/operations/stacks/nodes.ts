@@ -5,11 +5,8 @@ import type { Planned } from "../../core/resources/expression.ts";
 import type { VkeNodeSpec } from "../../core/resources/specs/byteplus.ts";
 import type { OutputName } from "../../core/resources/types.ts";
 import { findCluster } from "../clusters.ts";
+import { importIdOf } from "../nodes/name-members.ts";
 import { unknownCluster } from "./child-requests.ts";
-
-export function importIdOf({ clusterId, poolId, nodeId }: Member): string {
-  return [clusterId, poolId, nodeId].join("|");
-}
 
 export function nodeOutputs(member: Member): Record<OutputName<"vke-node">, Planned> {
   return {

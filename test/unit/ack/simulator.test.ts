@@ -1,9 +1,8 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { text } from "node:stream/consumers";
-import { afterAll, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
+import { afterAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { createSimulator, type Simulator, type SimulatorRequest } from "../../../simulator/index.ts";
+import { serveOnLoopback } from "../../support/loopback.ts";
 import { KEYS } from "./set-up.ts";
 
 // Every call here is made by Alibaba Cloud's own SDK, over a loopback socket.
@@ -16,7 +15,7 @@ let lastRequest: SimulatorRequest;
 let workers: string;
 let sdk: ReturnType<typeof connect>;
 
-const server = createServer(async (request, response) => {
+const server = await serveOnLoopback(async (request, response) => {
   const { method, headers } = request;
   lastRequest = { method, url: `http://${headers.host}${request.url}`, headers, body: await text(request) };
   const reply = await simulator.handle(lastRequest);
@@ -24,17 +23,16 @@ const server = createServer(async (request, response) => {
 });
 
 function connect(keys = {}) {
-  const endpoint = `127.0.0.1:${server.address().port}`;
+  const endpoint = `127.0.0.1:${server.port}`;
   const { accessKeyId, secretAccessKey: accessKeySecret } = KEYS;
   return new Ack.default(
     new $OpenApiUtil.Config({ accessKeyId, accessKeySecret, endpoint, protocol: "http", ...keys }),
   );
 }
 
-beforeAll(() => once(server.listen(0, "127.0.0.1"), "listening"));
 afterAll(() => {
-  server.close().closeAllConnections();
   vi.useRealTimers();
+  return server.close();
 });
 beforeEach(() => {
   vi.useFakeTimers({ toFake: ["Date"] });

@@ -1,6 +1,7 @@
 import type { Failure } from "../../../core/errors.ts";
 import type { JoinCandidate, Verdict } from "../../../core/ports/cloud.ts";
 import type { Machine, Pool } from "../../../core/ports/inventory.ts";
+import { refuse } from "../verdict.ts";
 
 // The ECS tags that ACK and Auto Scaling put on their machines.
 const CLUSTER_TAG = "ack.aliyun.com";
@@ -10,7 +11,7 @@ export function checkPool(candidate: JoinCandidate): Verdict {
   const { pool } = candidate;
   if (pool === undefined) {
     const message = "The cluster has no default pool, and ACK makes none; name a pool with nodePoolId";
-    return { refusal: { code: "pool-not-found", message }, warnings: [] };
+    return refuse("pool-not-found", message);
   }
   return { refusal: poolRefusal(pool), warnings: poolWarnings(candidate, pool) };
 }

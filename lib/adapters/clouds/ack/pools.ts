@@ -15,8 +15,8 @@ const HEALTH = new Map<string, Health>([
 
 const count = z.number().nullish();
 const flag = z.boolean().nullish();
-const PoolLabel = z.object({ key: z.string(), value: looseText.pipe(z.string().default("")) });
-const PoolTaint = PoolLabel.extend({ effect: Effect.catch("NoSchedule") });
+export const KeyValue = z.object({ key: z.string(), value: looseText.pipe(z.string().default("")) });
+const PoolTaint = KeyValue.extend({ effect: Effect.catch("NoSchedule") });
 
 const PoolReply = z.object({
   nodepool_info: z.object({ nodepool_id: z.string(), name: z.string(), type: looseText, is_default: flag }),
@@ -28,7 +28,7 @@ const PoolReply = z.object({
     .nullish(),
   kubernetes_config: z
     .object({
-      labels: looseList(PoolLabel),
+      labels: looseList(KeyValue),
       taints: looseList(PoolTaint),
       unschedulable: flag,
       node_name_mode: looseText,

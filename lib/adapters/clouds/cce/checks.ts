@@ -1,5 +1,6 @@
 import type { JoinCandidate, Verdict } from "../../../core/ports/cloud.ts";
 import type { Machine, Member, Pool } from "../../../core/ports/inventory.ts";
+import { refuse } from "../verdict.ts";
 import { NAMED_AFTER_SERVER } from "./nodes.ts";
 import { NODE_TAG } from "./servers.ts";
 
@@ -7,10 +8,6 @@ const MIN_VCPUS = 2;
 const MIN_MEMORY_MIB = 4096;
 /** Disk-intensive and ultra-high I/O flavors have local disks, which ECS does not list as volumes. */
 const LOCAL_DISK_FLAVOR = /^(d|i|ir|ki)\d/;
-
-function refuse(code: string, message: string): Verdict {
-  return { refusal: { code, message }, warnings: [] };
-}
 
 export function checkPool({ cluster, pool, settings }: JoinCandidate): Verdict {
   const keyPair = settings.keyPair ?? cluster.login.keyPair;

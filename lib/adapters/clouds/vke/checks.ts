@@ -1,9 +1,6 @@
 import type { JoinCandidate, Verdict } from "../../../core/ports/cloud.ts";
 import type { Machine } from "../../../core/ports/inventory.ts";
-
-function refuse(code: string, message: string): Verdict {
-  return { refusal: { code, message }, warnings: [] };
-}
+import { refuse } from "../verdict.ts";
 
 function checkMissingPool({ cluster }: JoinCandidate): Verdict {
   if (cluster.login.keyPair ?? cluster.login.passwordSecret) return { warnings: [] };

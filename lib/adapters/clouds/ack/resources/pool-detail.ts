@@ -2,13 +2,12 @@ import { z } from "zod";
 import { looseList, looseText } from "../../../read-reply.ts";
 import type { AlibabaClient } from "../client.ts";
 import { unlessMissing } from "../failures.ts";
-import { poolPath } from "../pools.ts";
+import { KeyValue, poolPath } from "../pools.ts";
 
 const count = z
   .number()
   .nullish()
   .transform((value) => value ?? 0);
-const Pair = z.object({ key: z.string(), value: looseText.pipe(z.string().default("")) });
 
 /** Loose, because a change is compared with all that the cloud shows. */
 const PoolDetail = z.looseObject({
@@ -25,9 +24,12 @@ const PoolDetail = z.looseObject({
     scaling_group_id: looseText,
     desired_size: count,
     image_type: looseText,
-    tags: looseList(Pair),
+    tags: looseList(KeyValue),
   }),
-  kubernetes_config: z.looseObject({ labels: looseList(Pair), taints: looseList(Pair.extend({ effect: looseText })) }),
+  kubernetes_config: z.looseObject({
+    labels: looseList(KeyValue),
+    taints: looseList(KeyValue.extend({ effect: looseText })),
+  }),
 });
 export type PoolDetail = z.infer<typeof PoolDetail>;
 

@@ -9,7 +9,7 @@ export interface Tag {
 }
 
 /** The template's tags come first: where they leave no room, the resource goes without a mark. */
-export function hasRoomForMark(tags: Tag[]): boolean {
+function hasRoomForMark(tags: Tag[]): boolean {
   return tags.length < MAX_TAGS && tags.every(({ key }) => key !== MARK_KEY);
 }
 

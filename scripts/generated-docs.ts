@@ -1,8 +1,13 @@
 import { ACK_TRAITS } from "../lib/adapters/clouds/ack/traits.ts";
 import { CCE_TRAITS } from "../lib/adapters/clouds/cce/traits.ts";
+import { CLOUD_RIGHTS } from "../lib/adapters/clouds/least-rights.ts";
+import { actionsOf, type CloudRights } from "../lib/adapters/clouds/rights.ts";
 import { VKE_TRAITS } from "../lib/adapters/clouds/vke/traits.ts";
 import type { Definition, Definitions } from "../lib/core/asl.ts";
+import { KUBERNETES_ROLE } from "../lib/core/kubernetes-rights.ts";
 import type { CloudTraits, PoolTraits } from "../lib/core/ports/cloud-traits.ts";
+
+const GENERATED = /<!-- generated -->.*?<!-- end of generated -->/gs;
 
 const SHAPES: Record<string, (name: string) => string> = {
   Choice: (name) => `{{${name}}}`,
@@ -70,17 +75,35 @@ function cloudTable(): string {
   return cells.map((row) => `| ${row.join(" | ")} |`).join("\n");
 }
 
+function rightsList({ title, always, emr = [], provisioning, unconfirmed }: CloudRights): string {
+  const groups = { Always: always, "With an EMR cluster in the config": emr, "With `allowProvisioning`": provisioning };
+  const marked = (action: string): string => `\`${action}\`${unconfirmed.includes(action) ? "†" : ""}`;
+  const items = Object.entries(groups)
+    .filter(([, grants]) => grants.length > 0)
+    .map(([when, grants]) => `- ${when}: ${listed(actionsOf(grants).map(marked))}`);
+  return [`### ${title}`, "", ...items].join("\n");
+}
+
+function roleTable(): string {
+  const rows = KUBERNETES_ROLE.rules.map(({ resources, verbs }) => `| ${listed(resources, "`")} | ${listed(verbs)} |`);
+  return ["| resource | verbs |", "| - | - |", ...rows].join("\n");
+}
+
 /** The parts of the docs that are made from the code, by page. Each stands between `<!-- generated -->` markers. */
-export function generatedDocs(definitions: Definitions): Record<string, string> {
+export function generatedDocs(definitions: Definitions): Record<string, string[]> {
   const others = Object.entries(definitions).filter(([name]) => name !== "join");
   return {
-    "docs/architecture.md": diagramOf(definitions.join),
-    "docs/workflows.md": others.map(([name, definition]) => `## ${name}\n\n${diagramOf(definition)}`).join("\n\n"),
-    "docs/clouds.md": cloudTable(),
+    "docs/architecture.md": [diagramOf(definitions.join)],
+    "docs/workflows.md": [others.map(([name, definition]) => `## ${name}\n\n${diagramOf(definition)}`).join("\n\n")],
+    "docs/clouds.md": [
+      cloudTable(),
+      [...new Set(Object.values(CLOUD_RIGHTS))].map(rightsList).join("\n\n"),
+      roleTable(),
+    ],
   };
 }
 
-export function withGenerated(page: string, part: string): string {
-  const [before, , after] = page.split(/<!-- (?:end of )?generated -->/);
-  return `${before}<!-- generated -->\n\n${part}\n\n<!-- end of generated -->${after}`;
+export function withGenerated(page: string, parts: string[]): string {
+  const rest = [...parts];
+  return page.replaceAll(GENERATED, () => `<!-- generated -->\n\n${rest.shift()}\n\n<!-- end of generated -->`);
 }

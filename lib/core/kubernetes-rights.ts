@@ -13,7 +13,7 @@ export const JOIN_RIGHTS: Right[] = [
 /** What a forced drain needs besides, to go past a disruption budget. */
 export const FORCE_RIGHTS: Right[] = [{ verb: "delete", resource: "pods" }];
 
-function ruleFor(resource: Right["resource"]): object {
+function ruleFor(resource: Right["resource"]): Record<"apiGroups" | "resources" | "verbs", string[]> {
   const rights = [...JOIN_RIGHTS, ...FORCE_RIGHTS].filter((right) => right.resource === resource);
   return { apiGroups: [""], resources: [resource], verbs: rights.map(({ verb }) => verb) };
 }

@@ -17,6 +17,7 @@ function describe(request: HttpRequest): Call {
   const { method, url, headers, tls } = request;
   if (url === LISTENER_URL) return { to: "listener", name: "webhook", isWrite: true, request };
   const { pathname, searchParams } = new URL(url);
+  if (/^\/(slack|feishu|dingtalk)\//.test(pathname)) return { to: "listener", name: pathname, isWrite: true, request };
   const action = searchParams.get("Action") ?? headers["x-acs-action"];
   const isWrite = action ? !/^(List|Describe|Get)/.test(action) : method !== "GET" && !/review|cert/.test(pathname);
   return { to: tls ? "kubernetes" : "cloud", name: action ?? `${method} ${pathname}`, isWrite, request };

@@ -5,6 +5,8 @@ import { type Call, relayed } from "./calls.ts";
 /** One run of one handler: a step, an API request or a tick. */
 export class Invocation {
   isDead = false;
+  /** A later execution of its operation had started before it did. */
+  isSuperseded = false;
   /** What its caller sees. */
   readonly result: Promise<unknown>;
   resolve: (value: unknown) => void = () => {};

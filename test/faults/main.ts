@@ -5,6 +5,7 @@ import { messageOf } from "../../lib/core/errors.ts";
 import { loadRuns } from "./bundle.ts";
 import type { Verdict } from "./conclude.ts";
 import { MUTATIONS, type Mutation } from "./mutations.ts";
+import type { Reach } from "./sweep.ts";
 
 const USUAL_SEEDS = "1-50";
 
@@ -19,7 +20,7 @@ function parseSeeds(text: string) {
 type Seeds = ReturnType<typeof parseSeeds>;
 
 const flags = new Command("npm run test:faults --")
-  .description(`With no option: seeds ${USUAL_SEEDS}, and the sweep.`)
+  .description(`With no option: seeds ${USUAL_SEEDS}, and a crash at every write.`)
   .option("--seed <n>", "repeat one run, and print its story", parseSeeds)
   .option("--seeds <a-b>", "run these seeds, and check that the first repeats exactly", parseSeeds)
   .option("--sweep", "crash at every outside call in turn")
@@ -71,8 +72,8 @@ async function runSeeds({ first, last }: Seeds, printsStory: boolean) {
     );
 }
 
-async function runSweeps() {
-  for (const sweep of runs.sweeps(definitions)) {
+async function runSweeps(reach: Reach) {
+  for (const sweep of runs.sweeps(definitions, reach)) {
     let count = 0;
     let failed: Verdict | undefined;
     for await (const verdict of sweep.runs) {
@@ -109,7 +110,7 @@ async function runMutations() {
 const isUsual = !(flags.seed || flags.seeds || flags.sweep || flags.mutations);
 const seeds = flags.seed ?? flags.seeds ?? (isUsual && parseSeeds(USUAL_SEEDS));
 if (seeds) await runSeeds(seeds, flags.seed !== undefined);
-if (flags.sweep || isUsual) await runSweeps();
+if (flags.sweep || isUsual) await runSweeps(isUsual ? "writes" : "calls");
 if (flags.mutations) await runMutations();
 
 if (flags.report) writeFileSync(flags.report, JSON.stringify(tests));

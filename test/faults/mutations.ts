@@ -38,6 +38,17 @@ export const MUTATIONS: Record<string, Mutation> = {
     breaks: 4,
     edits: [["lib/operations/instance-locks.ts", 'if (target?.outcome === "pending") {', "if (false) {"]],
   },
+  "no-epoch-check": {
+    breaks: 4,
+    edits: [
+      [`${SUPPORT}/operation-step.ts`, "operation?.execution.epoch !== state.epoch", "!operation"],
+      [`${SUPPORT}/run.ts`, "current.execution.epoch !== this.state.epoch", "false"],
+    ],
+  },
+  "late-patch-unchecked": {
+    breaks: 4,
+    edits: [["lib/operations/nodes/edit-node.ts", "await confirm();", ""]],
+  },
   "key-ignored": {
     breaks: 5,
     edits: [["lib/operations/accept.ts", "operationIdOf(actor.name, idempotencyKey)", "operationIdOf(deps.newId())"]],

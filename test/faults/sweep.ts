@@ -1,9 +1,10 @@
 import type { Definitions } from "../../lib/core/asl.ts";
 import type { Outcome } from "../../lib/core/views/operation.ts";
 import type { MachineInput } from "../../simulator/index.ts";
-import { conclude, type Verdict } from "./conclude.ts";
+import type { Call } from "./calls.ts";
+import { conclude } from "./conclude.ts";
 import { Dice } from "./dice.ts";
-import { type CallFaultName, inflict } from "./injectors/call-faults.ts";
+import { inflict } from "./injectors/call-faults.ts";
 import { Trial } from "./trial.ts";
 import { submit } from "./workload/client.ts";
 import { CONSENT } from "./workload/requests.ts";
@@ -12,6 +13,9 @@ import { addMachine, CLUSTERS } from "./workload/world.ts";
 const MACHINE = "i-swept";
 const SETTINGS = { labels: { team: "ml" }, taints: [{ key: "gpu", value: "a10", effect: "NoSchedule" }] };
 const JOIN = { kind: "join", nodePoolId: "workers", instanceIds: [MACHINE], kubernetesConfig: SETTINGS, ...CONSENT };
+
+/** A crash after a read leaves what a crash after the write before it does, so `writes` is the short way. */
+export type Reach = "calls" | "writes";
 
 interface Errand {
   machine: Partial<MachineInput>;
@@ -28,6 +32,19 @@ const ERRANDS: Record<string, Errand> = {
     request: { kind: "remove", nodes: [MACHINE], ...CONSENT },
     outcome: "succeeded",
   },
+  scale: {
+    machine: {},
+    request: {
+      kind: "scale",
+      nodePoolId: "workers",
+      by: 2,
+      standby: [MACHINE],
+      buy: true,
+      kubernetesConfig: SETTINGS,
+      ...CONSENT,
+    },
+    outcome: "succeeded",
+  },
 };
 
 /** Short, since a longer wait adds only more of the same polls. */
@@ -36,25 +53,17 @@ const TIMING = { joinSeconds: [12, 12], registrationLeadSeconds: [6, 6], detachS
   [number, number]
 >;
 
-interface Crash {
-  call: number;
-  fault: CallFaultName;
-}
-
-/** Also returns every crash that the run had room for. Dying before a read is the same as dying after it. */
-async function runErrand(definitions: Definitions, clusterId: string, errand: Errand, crash?: Crash) {
+/** The handler that makes the `fatalCall`th call dies as that call takes effect. Also returns every call made. */
+async function runErrand(definitions: Definitions, clusterId: string, errand: Errand, fatalCall = 0) {
   const trial = new Trial(definitions, { seed: 1, timing: TIMING });
   addMachine(trial, MACHINE, { cluster: clusterId, ...errand.machine });
   const node = trial.witness.see(MACHINE).node?.metadata.name;
   if (node) trial.simulator.kubernetes(clusterId).addPod({ node });
 
-  const crashes: Crash[] = [];
-  let calls = 0;
+  const calls: Call[] = [];
   trial.injectors.call = (invocation, call, send) => {
-    crashes.push({ call: ++calls, fault: "death after a call" });
-    if (call.isWrite) crashes.push({ call: calls, fault: "death before a call" });
-    if (calls !== crash?.call) return send();
-    return inflict(crash.fault, { trial, dice: new Dice(1, "sweep"), invocation, call, send });
+    if (calls.push(call) !== fatalCall) return send();
+    return inflict("death after a call", { trial, dice: new Dice(1, "sweep"), invocation, call, send });
   };
   await trial.settle(submit(trial, "/v1/operations", { clusterId, ...errand.request }));
   await trial.muster.until(() => trial.isAtRest, 4 * 3600);
@@ -62,22 +71,23 @@ async function runErrand(definitions: Definitions, clusterId: string, errand: Er
   const outcomes = [...new Set(trial.witness.reports.map(({ outcome }) => outcome))].join();
   const verdict = await conclude(trial);
   if (outcomes !== errand.outcome) verdict.breaches.push({ check: "same-outcome", detail: `it ended ${outcomes}` });
-  if (crash && calls < crash.call) verdict.breaches.push({ check: "same-calls", detail: "the crash never came" });
-  return { verdict, crashes };
+  if (calls.length < fatalCall) verdict.breaches.push({ check: "same-calls", detail: "the crash never came" });
+  return { verdict, calls };
 }
 
-async function* sweep(definitions: Definitions, clusterId: string, errand: Errand): AsyncGenerator<Verdict> {
-  const { verdict, crashes } = await runErrand(definitions, clusterId, errand);
+async function* sweep(definitions: Definitions, clusterId: string, errand: Errand, reach: Reach) {
+  const { verdict, calls } = await runErrand(definitions, clusterId, errand);
   yield verdict;
-  for (const crash of crashes) yield (await runErrand(definitions, clusterId, errand, crash)).verdict;
+  for (const [index, { isWrite }] of calls.entries())
+    if (isWrite || reach === "calls") yield (await runErrand(definitions, clusterId, errand, index + 1)).verdict;
 }
 
 /** For each errand on each cloud: one run without a crash, and then one for each outside call that it made. */
-export function sweeps(definitions: Definitions) {
+export function sweeps(definitions: Definitions, reach: Reach) {
   return CLUSTERS.flatMap((clusterId) =>
     Object.entries(ERRANDS).map(([name, errand]) => ({
       title: `${name} on ${clusterId}`,
-      runs: sweep(definitions, clusterId, errand),
+      runs: sweep(definitions, clusterId, errand, reach),
     })),
   );
 }

@@ -32,11 +32,15 @@ export interface Asked {
   /** Every operation id that came back for the key. */
   ids: string[];
   consents: boolean;
+  /** Where it was asked, for a trigger that hands back no id. */
+  place?: string;
+  /** A schedule starts operations again and again. */
+  isStanding?: boolean;
 }
 
 interface StepEvent {
   version: string;
-  state: { operationId: string; epoch?: number };
+  state: { operationId?: string; exchangeId?: string; epoch?: number };
 }
 
 function once<T>(make: (deps: Dependencies) => T) {
@@ -126,6 +130,12 @@ export class Trial {
     return this.muster.engine.runningNames.length === 0 && haveEnded() && this.fleet.isIdle;
   }
 
+  startedBy({ ids, place }: Asked) {
+    return [...this.witness.operations.values()].filter(
+      ({ id, actor, ancestors }) => ids.includes(id) || (place && actor.via?.endsWith(place) && ancestors.length === 0),
+    );
+  }
+
   sleep(seconds: number) {
     return this.time.sleep(seconds * 1000);
   }
@@ -167,15 +177,18 @@ export class Trial {
   }
 
   private step(step: StepName, event: StepEvent) {
-    const { operationId, epoch = "event" } = event.state;
-    const execution = `${operationId}-${epoch}`;
-    if (epoch !== "event" && this.time.now() < (this.doomed.get(operationId) ?? 0)) {
+    const { operationId, exchangeId, epoch } = event.state;
+    const execution = `${operationId ?? exchangeId}-${epoch ?? "event"}`;
+    if (operationId && epoch && this.time.now() < (this.doomed.get(operationId) ?? 0)) {
       // The engine has to be through with starting the Task before it can be stopped.
       return this.sleep(0).then(() => this.muster.engine.abort(execution));
     }
     const sent = this.outdated.has(execution) ? { ...event, version: "0.0.0" } : event;
-    const invoke = () =>
-      this.fleet.invoke("steps", new Invocation(step, operationId, execution), (deps) => handlersOf(deps)[step](sent));
+    const invoke = () => {
+      const invocation = new Invocation(step, operationId, execution);
+      invocation.isSuperseded = epoch !== undefined && this.muster.histories.has(`${operationId}-${epoch + 1}`);
+      return this.fleet.invoke("steps", invocation, (deps) => handlersOf(deps)[step](sent));
+    };
     return this.injectors.step?.(invoke, `${step} of ${execution}`) ?? invoke();
   }
 

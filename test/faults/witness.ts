@@ -26,6 +26,7 @@ interface Entry {
 export interface Act extends Entry {
   what: "attach" | "detach" | "buy" | "patch" | "delete-node" | "evict" | "delete-pod";
   operationId: string | undefined;
+  isSuperseded: boolean;
   before: Sight;
   after: Sight;
 }
@@ -84,6 +85,8 @@ export class Witness {
   readonly reports: Report[] = [];
   /** What each operation was asked to do, and whose child it is. */
   readonly operations = new Map<string, OperationRecord>();
+  /** For each scale, the size of its pool when the operation last wrote while holding it. */
+  readonly sizes = new Map<string, number | undefined>();
   private readonly lastOutcomes = new Map<string, string>();
 
   constructor(
@@ -101,7 +104,7 @@ export class Witness {
   }
 
   /** The simulator acts on a request before `send` returns, so nothing else can come between the two looks. */
-  watch<T>({ operationId, title }: Invocation, call: Call, send: () => Promise<T>) {
+  watch<T>({ operationId, isSuperseded, title }: Invocation, call: Call, send: () => Promise<T>) {
     if (!call.request || !call.isWrite) return send();
     const { machines } = this.simulator.model;
     const earlier = new Map([...machines].map(([id, machine]) => [id, sightOf(machine)]));
@@ -110,7 +113,7 @@ export class Witness {
       const [before, after] = [earlier.get(machineId) ?? NOTHING, sightOf(machine)];
       const what = changeBetween(before, after, call);
       if (!what) continue;
-      this.acts.push({ order: this.order, machineId, what, operationId, before, after });
+      this.acts.push({ order: this.order, machineId, what, operationId, isSuperseded, before, after });
       this.story.tell(
         `${what} ${machineId} by ${title}${what === "patch" && after.node ? `: ${describeNode(after.node)}` : ""}`,
       );
@@ -123,6 +126,17 @@ export class Witness {
     if (this.operations.get(id)?.status !== status)
       this.story.tell(`${id} (${[request.kind, ...ancestors].join(" under ")}) is ${status}`);
     this.operations.set(id, operation);
+    if (request.kind === "scale" && status === "running") this.sizes.set(id, this.sizeOf(request));
+  }
+
+  private sizeOf({ clusterId, nodePoolId }: { clusterId: string; nodePoolId: string }) {
+    if (!this.simulator.model.clusters.has(clusterId))
+      return this.simulator.state().nodeGroups.find(({ id, name }) => [id, name].includes(nodePoolId))?.size;
+    return [...this.simulator.pool(clusterId, nodePoolId).members].filter(({ leaving }) => !leaving).length;
+  }
+
+  hasTarget(operationId: string, machineId: string) {
+    return this.lastOutcomes.has(`${operationId} ${machineId}`);
   }
 
   hearTarget({ operationId, id, outcome, phase, error, leftovers }: TargetRecord) {

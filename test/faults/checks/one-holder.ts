@@ -6,8 +6,10 @@ export function* oneHolder(trial: Trial) {
   const acts = actsOf(trial, "attach", "detach", "patch", "delete-node").filter(
     ({ operationId, machineId }) => operationId && trial.handedOver.has(machineId),
   );
-  for (const { what, operationId, machineId, order } of acts) {
-    const holds = (id: string | undefined) =>
+  for (const { what, operationId, machineId, order, isSuperseded } of acts) {
+    if (isSuperseded) yield `an execution of ${operationId} that had been replaced made its ${what} of ${machineId}`;
+    const holds = (id = "") =>
+      trial.witness.hasTarget(id, machineId) &&
       ["pending", "needs-attention"].includes(lastReport(trial, id, machineId, order)?.outcome ?? "pending");
     if (!holds(operationId)) yield `${operationId} had let go of ${machineId} before its ${what}`;
 

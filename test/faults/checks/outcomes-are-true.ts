@@ -4,6 +4,7 @@ import { isReady, type KubernetesNode } from "../../../simulator/kubernetes/obje
 import type { Trial } from "../trial.ts";
 import type { Report } from "../witness.ts";
 import { carries, hasForeignCordon, lastReport, lineOf, requestOf } from "./evidence.ts";
+import { untrueSizes } from "./sizes.ts";
 
 type Destination = Pick<JoinRequest, "nodePoolId" | "kubernetesConfig">;
 
@@ -32,8 +33,8 @@ function* inService(trial: Trial, report: Report, { nodePoolId, kubernetesConfig
     yield "it is still cordoned";
 }
 
-function* outOfPool({ sight: { exists, member, node } }: Report) {
-  if (!exists) yield "the machine is gone";
+function* outOfPool({ handedOver }: Trial, { machineId, sight: { exists, member, node } }: Report) {
+  if (!exists && handedOver.has(machineId)) yield "the machine is gone";
   if (member) yield `it is ${member.phase} in the pool ${member.pool}`;
   else if (node) yield "its Node is still there";
 }
@@ -43,7 +44,7 @@ function* asItWas(trial: Trial, report: Report) {
   const before = acts[0]?.before;
   const { member, node } = report.sight;
   if (!before) return;
-  if (!before.member) return yield* outOfPool(report);
+  if (!before.member) return yield* outOfPool(trial, report);
   if (member?.pool !== before.member.pool || member.phase === "deleting") return yield "it is not back in its pool";
   if (settingsOf(node) !== settingsOf(before.node)) yield `it has ${settingsOf(node)}, not ${settingsOf(before.node)}`;
   // A machine that was reinstalled has a new Node, on which nobody's earlier cordon is.
@@ -61,9 +62,13 @@ function* untruths(trial: Trial, report: Report) {
   if ((outcome === "refused" || outcome === "unchanged") && act) yield `it had its ${act.what}`;
   if (outcome === "rolled-back") yield* asItWas(trial, report);
   if (!cameOutWell(outcome)) return;
+  if (request?.kind === "scale") {
+    const hasLeft = actsBehind(trial, report).some(({ what }) => what === "detach");
+    yield* hasLeft ? outOfPool(trial, report) : inService(trial, report, request);
+  }
   if (request?.kind === "join") yield* inService(trial, report, request);
   if (request?.kind === "move") yield* inService(trial, report, request.to);
-  if (request?.kind === "remove") yield* outOfPool(report);
+  if (request?.kind === "remove") yield* outOfPool(trial, report);
   if (request?.kind === "configure" && !(sight.node && carries(sight.node, request.kubernetesConfig)))
     yield "its labels or taints are missing";
 }
@@ -87,10 +92,13 @@ function* unreported(trial: Trial) {
 
 export function* outcomesAreTrue(trial: Trial) {
   for (const report of trial.witness.reports) {
+    // A stack's targets are resources, whose machines are judged in its children. EMR's are judged by their number.
+    if (!trial.simulator.model.machines.has(report.machineId)) continue;
     // A machine can vanish between Muster's last look and its word.
     if (trial.vanished.has(report.machineId) && !report.sight.exists) continue;
     for (const untruth of untruths(trial, report))
       yield `${report.operationId} called ${report.machineId} ${report.outcome}, but ${untruth}`;
   }
   yield* unreported(trial);
+  yield* untrueSizes(trial);
 }

@@ -10,7 +10,7 @@ export function* secretsStaySecret({ muster, simulator, secrets, utterances }: T
     "a log": JSON.stringify(muster.logs),
     "an execution's history": JSON.stringify([...muster.histories.values()]),
     "the store": JSON.stringify(muster.store.items()),
-    "a response, an event or a chat message": utterances.join("\n"),
+    "a response, an event or a chat message": JSON.stringify([utterances, simulator.chat.messages]),
   };
   for (const [place, text] of Object.entries(places))
     for (const needle of needles) if (text.includes(needle)) yield `${place} holds "${needle}"`;

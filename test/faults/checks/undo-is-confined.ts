@@ -1,5 +1,6 @@
 import type { Trial } from "../trial.ts";
 import { actsOf, attachBy, requestOf } from "./evidence.ts";
+import { strays } from "./sizes.ts";
 
 export function* undoIsConfined(trial: Trial) {
   for (const { operationId, machineId, before } of actsOf(trial, "detach")) {
@@ -11,13 +12,14 @@ export function* undoIsConfined(trial: Trial) {
     if (before.member) yield `${operationId} deleted the Node of ${machineId}, which is a member`;
   }
 
-  const ordered = new Set(actsOf(trial, "buy").map(({ machineId }) => machineId));
-  const bought = [...trial.simulator.model.machines.values()].filter(
-    ({ id, bought, member }) => bought && member && member.pool.name !== "system" && !ordered.has(id),
+  const { witness, simulator } = trial;
+  const accountedFor = new Set(witness.reports.map(({ machineId }) => machineId));
+  const bought = [...simulator.model.machines.values()].filter(
+    ({ id, bought, member }) => bought && member && member.pool.name !== "system" && !accountedFor.has(id),
   );
-  const isAdmitted = trial.witness.reports.some(({ leftovers }) => leftovers?.[0]?.code === "pool-will-buy");
-  // No undo is to blame if a pool replaces a machine that vanished, or a failed one that was to be kept.
-  const kept = trial.witness.reports.filter(({ outcome }) => outcome === "kept").map(({ machineId }) => machineId);
-  if (bought.length > new Set([...trial.vanished, ...kept]).size && !isAdmitted)
-    yield `a pool bought ${bought.map(({ id }) => id).join(", ")}, and no leftover says so`;
+  const wanted = simulator.state().pools.filter(({ desired, size }) => desired > size);
+  const isAdmitted = witness.reports.some(({ leftovers }) => leftovers?.[0]?.code === "pool-will-buy");
+  if (isAdmitted || bought.length + wanted.length <= strays(trial).size) return;
+  for (const { id } of bought) yield `a pool bought ${id}, and no leftover says so`;
+  for (const { name } of wanted) yield `the pool ${name} is about to buy a machine, and no leftover says so`;
 }

@@ -12,7 +12,8 @@ export function* wipesAreAllowed(trial: Trial) {
 
     // ACK alone leaves the disk of a machine that it detaches as it is.
     const erases = what === "attach" || machine?.cloud !== "ack";
-    if (erases && !trial.asked.find(({ ids }) => ids.includes(root))?.consents) yield `${deed} without consent`;
+    if (erases && !trial.asked.find((asked) => trial.startedBy(asked).some(({ id }) => id === root))?.consents)
+      yield `${deed} without consent`;
     if (what === "attach" && machine?.tags.muster !== "eligible") yield `${deed}, though it is not eligible`;
     const needsApproval = witness.operations.get(root)?.events[0]?.status === "awaiting-approval";
     if (needsApproval && (trial.approvals.get(root) ?? Infinity) > order) yield `${deed} without approval`;

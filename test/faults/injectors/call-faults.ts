@@ -95,7 +95,7 @@ export const CALL_FAULTS = {
   },
 } satisfies Record<string, CallFault>;
 
-export type CallFaultName = keyof typeof CALL_FAULTS;
+type CallFaultName = keyof typeof CALL_FAULTS;
 
 export function inflict<T>(name: CallFaultName, strike: Strike<T>) {
   const { suits, strike: run }: CallFault = CALL_FAULTS[name];

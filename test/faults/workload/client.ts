@@ -8,27 +8,38 @@ interface Options {
   key?: string;
 }
 
-/** Posts as a sound client does: again and again, until the answer is not a passing failure. */
-export async function post(trial: Trial, path: string, { body, token = trial.simulator.token, key }: Options = {}) {
+/** Asks as a sound client does: again and again, until the answer is not a passing failure. */
+export async function send(trial: Trial, method: string, path: string, options: Options = {}) {
+  const { body, token = trial.simulator.token, key } = options;
   const headers = { authorization: `Bearer ${token}`, ...(key && { "idempotency-key": key }) };
   for (let attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
-    const { status, text } = await trial.http(path, { method: "POST", headers, body: body && JSON.stringify(body) });
+    const { status, text } = await trial.http(path, { method, headers, body: body && JSON.stringify(body) });
     const answer: { id?: string; code?: string; detail?: string } = JSON.parse(text);
     if (status === 400) throw new Error(`The workload sent ${path} a bad request: ${answer.detail}`);
     if (status < 500 && status !== 429 && answer.code !== "conflict") {
-      trial.story.tell(`POST ${path} answers ${status} ${answer.id ?? answer.detail}`);
+      trial.story.tell(`${method} ${path} answers ${status} ${answer.id ?? answer.detail}`);
       return answer;
     }
     await trial.sleep(Math.min(attempt, 60));
   }
-  throw new Error(`POST ${path} failed ${MOST_ATTEMPTS} times`);
+  throw new Error(`${method} ${path} failed ${MOST_ATTEMPTS} times`);
+}
+
+export function post(trial: Trial, path: string, options?: Options) {
+  return send(trial, "POST", path, options);
+}
+
+/** Notes that somebody is asking for something. */
+export function ask(trial: Trial, what: string, terms: Omit<Asked, "key" | "ids">) {
+  const asked: Asked = { key: `key-${trial.asked.length}`, ids: [], ...terms };
+  trial.asked.push(asked);
+  trial.story.tell(`${asked.key} asks ${what}`);
+  return asked;
 }
 
 /** Starts an operation, with this many copies of the request racing under one idempotency key. Returns its id. */
 export async function submit(trial: Trial, path: string, body: object, copies = 1) {
-  const asked: Asked = { key: `key-${trial.asked.length}`, ids: [], consents: "confirmDiskWipe" in body };
-  trial.asked.push(asked);
-  trial.story.tell(`${asked.key} asks ${path} for ${JSON.stringify(body)}`);
+  const asked = ask(trial, `${path} for ${JSON.stringify(body)}`, { consents: "confirmDiskWipe" in body });
   const answers = await Promise.all(Array.from({ length: copies }, () => post(trial, path, { body, key: asked.key })));
   asked.ids = answers.flatMap(({ id }) => id ?? []);
   return asked.ids[0];

@@ -1,17 +1,10 @@
 import { hasEnded } from "../../../lib/core/views/operation.ts";
 import { cancel, command, submit } from "./client.ts";
-import { CONSENT, drawRequest, type Scene } from "./requests.ts";
+import { CONSENT, type Scene } from "./requests.ts";
+import { TRIGGERS } from "./triggers.ts";
 
 /** How long somebody keeps an eye on their operation. */
 const WATCH_SECONDS = 1200;
-
-/** Each way in which an operation can start. Returns its id, if the person gets to know it. */
-const TRIGGERS: Record<string, { weight: number; start(scene: Scene): Promise<string | undefined> }> = {
-  api: {
-    weight: 8,
-    start: (scene) => submit(scene.trial, "/v1/operations", drawRequest(scene), scene.dice.pick([1, 1, 2, 3])),
-  },
-};
 
 async function decide({ trial, dice }: Scene, id: string) {
   await trial.sleep(dice.between(1, 60));

@@ -11,7 +11,7 @@ export interface Scene {
 }
 
 /** Mostly machines that the request suits at this moment, and now and then any. */
-function machines({ trial, dice, site }: Scene, wantsMembers: boolean) {
+export function machines({ trial, dice, site }: Scene, wantsMembers: boolean) {
   const suited = site.machineIds.filter((id) => Boolean(trial.witness.see(id).member) === wantsMembers);
   return dice.some(suited.length > 0 && dice.chance(0.75) ? suited : site.machineIds, dice.between(1, 3));
 }
@@ -44,31 +44,96 @@ function destination(scene: Scene) {
   };
 }
 
-function removal(scene: Scene) {
-  const { dice } = scene;
-  const drain = { timeoutMinutes: dice.between(1, 2), maxUnavailable: dice.between(1, 2), force: dice.chance(0.15) };
-  return { nodes: machines(scene, true), drain, ...consent(scene) };
+function drain({ dice }: Scene) {
+  return { timeoutMinutes: dice.between(1, 2), maxUnavailable: dice.between(1, 2), force: dice.chance(0.15) };
 }
 
-/** Each kind of request, apart from its `kind` and `clusterId`. */
-export const REQUESTS: Record<string, { weight: number; draw(scene: Scene): object }> = {
+function removal(scene: Scene) {
+  const choice = scene.dice.chance(0.15) ? { selector: "pool=batch" } : { nodes: machines(scene, true) };
+  return { ...choice, drain: drain(scene), ...consent(scene) };
+}
+
+/** All of a scale but its size. */
+export function scaling(scene: Scene, mustConsent = false) {
+  const { dice, site } = scene;
+  return {
+    nodePoolId: dice.pick(POOLS),
+    ...(dice.chance(0.5) && { standby: dice.some(site.machineIds, 3), buy: dice.chance(0.5) }),
+    kubernetesConfig: kubernetesConfig(scene),
+    timeoutMinutes: dice.between(2, 4),
+    drain: drain(scene),
+    ...(mustConsent ? CONSENT : consent(scene)),
+  };
+}
+
+/** A Pulumi template of nodes, which only VKE has. */
+function nodeTemplate(scene: Scene) {
+  const { labels, taints } = kubernetesConfig(scene);
+  const properties = {
+    clusterId: scene.site.clusterId,
+    nodePoolId: "workers",
+    kubernetesConfig: { labels: [{ key: "team", value: labels.team }], taints },
+  };
+  const resources = machines(scene, false).map((instanceId) => [
+    `node${instanceId.at(-1)}`,
+    { type: "bytepluscc:vke:Node", properties: { ...properties, instanceId } },
+  ]);
+  return { name: "nodes", runtime: "yaml", resources: Object.fromEntries(resources) };
+}
+
+const onVke = ({ site }: Scene) => site.clusterId === "vke-demo";
+
+interface Kind {
+  weight: number;
+  suits?(scene: Scene): boolean;
+  /** Apart from its `kind` and `clusterId`, unless it has others. */
+  draw(scene: Scene): object;
+}
+
+const REQUESTS: Record<string, Kind> = {
   join: {
-    weight: 5,
+    weight: 6,
     draw: (scene) => ({ instanceIds: machines(scene, false), ...destination(scene), ...consent(scene) }),
   },
-  remove: { weight: 3, draw: removal },
-  move: { weight: 2, draw: (scene) => ({ ...removal(scene), to: destination(scene) }) },
+  remove: { weight: 4, draw: removal },
+  move: { weight: 3, draw: (scene) => ({ ...removal(scene), to: destination(scene) }) },
   configure: {
-    weight: 2,
+    weight: 3,
+    draw: (scene) => ({ nodes: machines(scene, true), kubernetesConfig: kubernetesConfig(scene) }),
+  },
+  scale: {
+    weight: 4,
     draw: (scene) => ({
-      nodes: machines(scene, true),
-      kubernetesConfig: kubernetesConfig(scene),
-      removeLabels: scene.dice.chance(0.3) ? ["tier"] : [],
+      ...scaling(scene),
+      ...scene.dice.pick([{ size: scene.dice.between(0, 4) }, { by: 1 }, { by: -1 }]),
     }),
+  },
+  "scale on EMR": {
+    weight: 1,
+    draw: ({ dice }) => ({ kind: "scale", clusterId: "emr-demo", nodePoolId: "task", size: dice.between(0, 4) }),
+  },
+  apply: {
+    weight: 3,
+    suits: onVke,
+    draw: (scene) => ({
+      clusterId: undefined,
+      stack: "shop",
+      account: "vke",
+      template: nodeTemplate(scene),
+      prune: scene.dice.chance(0.5),
+      drain: drain(scene),
+      ...consent(scene),
+    }),
+  },
+  destroy: {
+    weight: 6,
+    suits: ({ trial }) => [...trial.witness.operations.values()].some(({ request }) => request.kind === "apply"),
+    draw: (scene) => ({ clusterId: undefined, stack: "shop", drain: drain(scene), ...consent(scene) }),
   },
 };
 
 export function drawRequest(scene: Scene) {
-  const kind = scene.dice.weighted(REQUESTS);
+  const suited = Object.entries(REQUESTS).filter(([, { suits }]) => suits?.(scene) ?? true);
+  const kind = scene.dice.weighted(Object.fromEntries(suited));
   return { kind, clusterId: scene.site.clusterId, ...REQUESTS[kind]?.draw(scene) };
 }

@@ -32,7 +32,12 @@ function drawMachine(dice: Dice, cluster: string, isMember: boolean): MachineInp
 export function drawSite(trial: Trial, dice: Dice, clusterId: string): Site {
   const { simulator } = trial;
   const kubernetes = simulator.kubernetes(clusterId);
-  simulator.addPool(clusterId, { name: "batch", labels: { pool: "batch" } });
+  simulator.addPool(clusterId, {
+    name: "batch",
+    labels: { pool: "batch" },
+    boughtBehaviour: dice.chance(0.3) ? "init-fails" : "healthy",
+    ...(dice.chance(0.3) && { supply: { machines: 1 } }),
+  });
   const machineIds = [true, true, false, false, false].map((isMember, index) =>
     addMachine(trial, `i-${clusterId.slice(0, 3)}${index}`, drawMachine(dice, clusterId, isMember)),
   );

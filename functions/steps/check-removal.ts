@@ -29,8 +29,8 @@ function timeOut(run: Run, target: Target): Promise<Target> {
 export async function checkRemoval(run: Run): Promise<StepResult> {
   const { ledger, clock } = run;
   await resolveDoubt(run);
+  await halt(run, run.operation.cancelRequested ? CANCELLED : undefined);
   if (run.operation.cancelRequested) {
-    await halt(run, CANCELLED);
     // A detach that has been sent cannot be taken back.
     const stillMembers = beyondDoubt(run, ledger.pending("draining", "leaving")).filter(
       ({ detachedAt }) => !detachedAt,

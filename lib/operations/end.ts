@@ -10,7 +10,7 @@ import { rulesOf } from "./kinds.ts";
 import type { Ledger } from "./ledger.ts";
 import { unlockPools } from "./pool-locks.ts";
 import { changeOperation } from "./records.ts";
-import { abandonOrder } from "./scale/still-buying.ts";
+import { abandonOrder, stillBuying } from "./scale/still-buying.ts";
 
 /** For each kind of call: the phase of a target before it, and after it has arrived. */
 export const CALL_PHASES: Record<Intent["action"], { before: Phase; after: Phase }> = {
@@ -30,7 +30,7 @@ export function callArrived({ action, poolId }: Call, at: number): Partial<Targe
  * attention otherwise. A call that went unanswered counts as done. The operation's record must already be fenced.
  */
 export async function abandonTargets(operation: Operation, ledger: Ledger, failure: Failure): Promise<void> {
-  const { intent, stage } = operation.work;
+  const { intent, stage, pool, resize } = operation.work;
   await abandonOrder(operation, ledger, failure);
   if (stage === "new" && ledger.all().length === 0)
     await ledger.open(rulesOf(operation.request).named(operation.request));
@@ -44,6 +44,8 @@ export async function abandonTargets(operation: Operation, ledger: Ledger, failu
     const message = `Muster lost track of it while it was ${target.phase}. ${failure.message}`;
     return ledger.strand(target, { code: "unfinished", message }, target.phase);
   });
+  // Nobody will now label the machines of an open order, or take the order back.
+  if (pool && resize?.order?.count) await ledger.strandPool(pool.id, stillBuying(pool, failure.message));
 }
 
 function statusOf({ cancelRequested, work }: Operation, all: Target[]): Status {

@@ -23,12 +23,21 @@ const flags = new Command("npm run test:faults --")
   .description(`With no option: seeds ${USUAL_SEEDS}, and a crash at every write.`)
   .option("--seed <n>", "repeat one run, and print its story", parseSeeds)
   .option("--seeds <a-b>", "run these seeds, and check that the first repeats exactly", parseSeeds)
+  .option("--minutes <n>", "start no further seed after this long", Number)
   .option("--sweep", "crash at every outside call in turn")
   .option("--mutations", "break the code in each known way, and say which check catches it")
   .addOption(new Option("--mutation <name>", "run on code that is broken this way").choices(Object.keys(MUTATIONS)))
   .option("--report <file>", "write the counts of tests there, as vitest's JSON reporter does")
   .parse()
-  .opts<{ seed?: Seeds; seeds?: Seeds; sweep?: true; mutations?: true; mutation?: string; report?: string }>();
+  .opts<{
+    seed?: Seeds;
+    seeds?: Seeds;
+    minutes?: number;
+    sweep?: true;
+    mutations?: true;
+    mutation?: string;
+    report?: string;
+  }>();
 
 const definitions = synthesizeDefinitions();
 const runs = await loadRuns(MUTATIONS[flags.mutation ?? ""]);
@@ -54,7 +63,8 @@ function printTotals(title: string, counts: Record<string, number>[]) {
 
 async function runSeeds({ first, last }: Seeds, printsStory: boolean) {
   const verdicts: Verdict[] = [];
-  for (let seed = first; seed <= last; seed++) {
+  const stopAt = Date.now() + (flags.minutes ?? Number.POSITIVE_INFINITY) * 60_000;
+  for (let seed = first; seed <= last && (seed === first || Date.now() < stopAt); seed++) {
     const verdict = await runs.runSeed(definitions, seed);
     if (printsStory) console.log(verdict.story.join("\n"));
     record(`seed ${seed}`, breachesOf(verdict));

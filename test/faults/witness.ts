@@ -126,7 +126,12 @@ export class Witness {
     if (this.operations.get(id)?.status !== status)
       this.story.tell(`${id} (${[request.kind, ...ancestors].join(" under ")}) is ${status}`);
     this.operations.set(id, operation);
-    if (request.kind === "scale" && status === "running") this.sizes.set(id, this.sizeOf(request));
+    this.measure(id);
+  }
+
+  private measure(operationId: string) {
+    const { request, status } = this.operations.get(operationId) ?? {};
+    if (request?.kind === "scale" && status === "running") this.sizes.set(operationId, this.sizeOf(request));
   }
 
   private sizeOf({ clusterId, nodePoolId }: { clusterId: string; nodePoolId: string }) {
@@ -140,6 +145,7 @@ export class Witness {
   }
 
   hearTarget({ operationId, id, outcome, phase, error, leftovers }: TargetRecord) {
+    this.measure(operationId);
     const key = `${operationId} ${id}`;
     const last = this.lastOutcomes.get(key);
     const state = outcome === "pending" ? `${outcome}, ${phase}` : outcome;

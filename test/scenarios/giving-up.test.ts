@@ -98,3 +98,41 @@ it("leaves no lock behind when a validation wakes up after its operation has end
 
   expect(outcomes(await muster.run(request))).toEqual(["succeeded"]);
 });
+
+it("ends a cancelled join although its validation records a machine after the cancel", async () => {
+  let writes = 0;
+  let wake = () => {};
+  const stall = (collection: string) => {
+    if (collection !== "target") return undefined;
+    writes++;
+    if (writes === 2) return new Promise<void>((resolve) => (wake = resolve));
+    // The third is the cancel's refusal of the machine that was recorded in time.
+    if (writes === 3) wake();
+    return undefined;
+  };
+  // The late validation gets no further than its locks.
+  let isLockable = true;
+  const hook = (collection: string) =>
+    collection === "instance-lock" && !isLockable ? new Promise(() => {}) : stall(collection);
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, hook) }) });
+  const operation = await muster.submit(join(CLUSTER, muster.simulator.addInstances({ cluster: CLUSTER, count: 2 })));
+  await muster.until(() => writes === 2);
+  isLockable = false;
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  await stopUntil(muster, () => true);
+
+  expect(outcomes(await muster.ended(operation, 1))).toEqual(["refused", "refused"]);
+});
+
+it("names the pool as a leftover when a scale is given up with its order open", async () => {
+  const muster = start();
+  muster.simulator.pool(CLUSTER, "workers").supply = { machines: 0, limit: "stock" };
+  const operation = await muster.submit({ kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", by: 1 });
+  await muster.until(() => muster.simulator.pool(CLUSTER, "workers").desired === 1);
+  muster.simulator.setFaults({ serverError: 1 });
+
+  const { status, targets } = await muster.ended(operation);
+
+  expect(status).toBe("needs-attention");
+  expect(targets).toMatchObject([{ leftovers: [{ code: "pool-will-buy" }] }]);
+});

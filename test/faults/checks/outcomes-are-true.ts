@@ -94,6 +94,9 @@ export function* outcomesAreTrue(trial: Trial) {
   for (const report of trial.witness.reports) {
     // A stack's targets are resources, whose machines are judged in its children. EMR's are judged by their number.
     if (!trial.simulator.model.machines.has(report.machineId)) continue;
+    // A join that fails on a bought node hands it back, held, to its scale, whose word on it is the one that counts.
+    const isAdoption = requestOf(trial, report.operationId)?.kind === "join" && !trial.handedOver.has(report.machineId);
+    if (isAdoption && !cameOutWell(report.outcome)) continue;
     // A machine can vanish between Muster's last look and its word.
     if (trial.vanished.has(report.machineId) && !report.sight.exists) continue;
     for (const untruth of untruths(trial, report))

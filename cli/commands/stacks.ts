@@ -1,7 +1,7 @@
 import { allItems } from "../../lib/client/index.ts";
 import { buildRequest } from "../../lib/core/commands/build.ts";
 import { APPLY_COMMAND, DESTROY_COMMAND } from "../../lib/core/commands/stacks.ts";
-import { decodeText, readDocument } from "../../lib/core/input/document.ts";
+import { decodeText, MAX_DOCUMENT_BYTES, readDocument } from "../../lib/core/input/document.ts";
 import { type ApplyRequest, BLUEPRINT_REFERENCE } from "../../lib/core/requests/stacks.ts";
 import { templateFormatOf } from "../../lib/templates/read-template.ts";
 import type { Context } from "../context.ts";
@@ -44,6 +44,19 @@ async function withInputs(context: Context, request: ApplyRequest, flags: ApplyF
   return { ...request, ...inputs, parameters: await askParameters(context, screen, request.template, inputs, lookUp) };
 }
 
+/** For the consents and the plan's digest, which are added later. */
+const ROOM_FOR_TERMS = 200;
+
+/** JSON spends two bytes on each line break and quote, so a file within the limit can make a request that is not. */
+function requireSendable(request: ApplyRequest): void {
+  const excess = Buffer.byteLength(JSON.stringify(request)) + ROOM_FOR_TERMS - MAX_DOCUMENT_BYTES;
+  if (excess <= 0) return;
+  throw new UsageError(
+    `Sent as JSON with its parameters, the template is ${Math.ceil(excess / 1024)} KiB over the 1 MiB that a request ` +
+      "may have. Take comments out of it, or split it into two stacks.",
+  );
+}
+
 const registerApply: Register = (program, context) => {
   const command = program
     .command(APPLY_COMMAND.name)
@@ -57,6 +70,7 @@ const registerApply: Register = (program, context) => {
     const built = buildRequest(APPLY_COMMAND, { words: [], flags: given, file });
     if (built.kind !== "apply") return;
     const request = await withInputs(context, built, flags);
+    requireSendable(request);
     await propose(context, proposalOf(context, APPLY_COMMAND, request), flags);
     if (context.exitCode !== EXIT.succeeded || flags.dryRun || flags.json || flags.wait === false) return;
     context.out.print(outputLines(await context.client().stacks.get(request.stack)));

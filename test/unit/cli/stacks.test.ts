@@ -44,6 +44,13 @@ describe("muster apply", () => {
     expect([exitCode, stdout]).toEqual([0, expect.stringContaining("costs money: a gateway")]);
   });
 
+  it("says so when a file within 1 MiB makes a request that is not", async () => {
+    const input = `ROSTemplateFormatVersion: "2015-09-01"\n${`# ${'"'.repeat(97)}\n`.repeat(6000)}Resources: {}\n`;
+    const { exitCode, stderr, sent } = await runCli("apply -f - --stack shop --account ack --yes", { input });
+    expect([exitCode, sent]).toEqual([2, []]);
+    expect(stderr).toMatch(/the template is \d+ KiB over the 1 MiB/);
+  });
+
   it("offers allowed values and a look-up's answers for missing parameters on a terminal", async () => {
     const cluster = { id: "c-123", name: "prod", health: "ready", cloudState: "running", networkId: "vpc-1" };
     const routes = { "POST /v1/plans": plan, "GET /v1/accounts/ack/clusters": { items: [cluster], next: null } };

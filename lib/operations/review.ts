@@ -54,11 +54,12 @@ export function planDigestOf(
   unnamedCount?: number,
 ): string {
   const damage = targets
-    .map(({ plan: { id, action, erases, releases, renames, evicts, changes, costs, machines } }) => ({
+    .map(({ plan: { id, action, erases, releases, releaseCount, renames, evicts, changes, costs, machines } }) => ({
       id,
       action,
       erases,
       releases,
+      releaseCount,
       renames,
       evicts: evicts?.toSorted(),
       changes,

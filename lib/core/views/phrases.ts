@@ -50,6 +50,11 @@ export function erasurePhrases(erases: Erasure[]): string[] {
   });
 }
 
+/** How many machines that a pool bought would be destroyed. */
+export function releasedBy(targets: PlannedTarget[]): number {
+  return targets.reduce((sum, { releases, releaseCount = 0 }) => sum + (releases ? 1 : releaseCount), 0);
+}
+
 /** The damage in all, such as `erases the system disk of 3 machines and evicts 12 pods`. Empty if there is none. */
 export function damageOf({ targets }: Plan): string {
   const touched = targets.filter(goesAhead);
@@ -63,7 +68,7 @@ export function damageOf({ targets }: Plan): string {
   };
   const isCertain = (erases: Erasure[]): boolean => erases.some(({ when }) => when !== "undo");
   const pods = touched.reduce((sum, { evicts }) => sum + (evicts?.length ?? 0), 0);
-  const released = touched.filter(({ releases }) => releases).length;
+  const released = releasedBy(touched);
   return listed([
     ...(released > 0 ? [`destroys ${counted(released, "machine")} that the pool bought`] : []),
     ...erasing("erases", isCertain),

@@ -22,6 +22,10 @@ export const PlannedTarget = z
     error: Failure.optional(),
     erases: z.array(Erasure),
     releases: z.boolean().optional().describe("The machine is destroyed. Only one that its pool bought ever is."),
+    releaseCount: z
+      .int()
+      .optional()
+      .describe("How many bought machines of a pool, a cluster or a group are destroyed."),
     renames: z.boolean().optional(),
     hold: z.enum(["cloud", "early"]).optional(),
     evicts: z.array(z.string()).optional().describe("Pods, as namespace/name."),

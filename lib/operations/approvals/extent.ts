@@ -3,6 +3,7 @@ import type { Config } from "../../core/config/config.ts";
 import { Refusal } from "../../core/errors.ts";
 import { type Extent, isDestructive } from "../../core/records/approval.ts";
 import type { OperationRecord } from "../../core/records/operation.ts";
+import { releasedBy } from "../../core/views/phrases.ts";
 import type { Plan } from "../../core/views/plan.ts";
 
 export type PlannedWork = Pick<Plan, "targets" | "unnamedCount">;
@@ -13,7 +14,7 @@ export function extentOf({ targets, unnamedCount = 0 }: PlannedWork): Extent {
     nodeCount: targets.filter(({ action }) => action !== "none").length + unnamedCount,
     machines: targets.map(({ id, erases }) => [id, [...new Set(erases.map(({ disk }) => disk))]]),
     removesNodes: targets.some(({ action }) => action === "remove" || action === "move"),
-    releaseCount: targets.filter(({ releases }) => releases).length,
+    releaseCount: releasedBy(targets),
     erasedMembers: targets.flatMap(({ machines = [] }) => machines),
   };
 }

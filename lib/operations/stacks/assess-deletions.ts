@@ -8,7 +8,7 @@ import { assessChild, damageOf } from "./assess-child.ts";
 import { assessNodeRemovals } from "./assess-nodes.ts";
 import { removeRequest, unknownCluster } from "./child-requests.ts";
 import { drivenType, roughSpec } from "./drivers.ts";
-import { groupClaim } from "./node-groups.ts";
+import { groupClaim, groupSize } from "./node-groups.ts";
 import { isCluster, machinesToSave, membersAt, placeOf } from "./pools.ts";
 import { type AssessedResource, planned, refusing, requireProvisioning, type Survey, sight } from "./survey.ts";
 
@@ -22,6 +22,10 @@ export async function assessEmptying(
   record: ResourceRecord,
   going: ResourceRecord[],
 ): Promise<{ damage: Partial<PlannedTarget> & { warnings: string[] }; machineCount: number }> {
+  if (record.type === "emr-node-group") {
+    const machineCount = await groupSize(deps, account, record);
+    return { damage: { releaseCount: machineCount || undefined, warnings: [] }, machineCount };
+  }
   const place = await placeOf(deps, record);
   if (!place || (isCluster(record.type) && record.state === "creating"))
     return { damage: { warnings: [] }, machineCount: 0 };
@@ -30,14 +34,15 @@ export async function assessEmptying(
   const saved = (await machinesToSave(deps, account, members)).map(({ instanceId }) => instanceId);
   const released = members.map(({ instanceId }) => instanceId).filter((id) => !saved.includes(id));
   const warnings = released.length > 0 ? [`The machines that the cloud bought go with it: ${someOf(released)}.`] : [];
-  if (saved.length === 0) return { damage: { warnings }, machineCount: members.length };
+  const releaseCount = released.length || undefined;
+  if (saved.length === 0) return { damage: { releaseCount, warnings }, machineCount: members.length };
 
   if (!(await findCluster(deps, place.clusterId)))
     throw unknownCluster(place.clusterId, `detach ${someOf(saved)} first`);
   const removal = removeRequest(request, place.clusterId, saved, { mayEmptyCluster: goingIds.has(place.clusterId) });
   const damage = damageOf(await assessChild(deps, removal));
   const kept = `These are drained and detached first, and kept: ${someOf(saved)}.`;
-  return { damage: { ...damage, warnings: [kept, ...warnings] }, machineCount: members.length };
+  return { damage: { ...damage, releaseCount, warnings: [kept, ...warnings] }, machineCount: members.length };
 }
 
 async function requireUnprotected({ deps, holdings }: Survey, record: ResourceRecord): Promise<void> {

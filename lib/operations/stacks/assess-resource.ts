@@ -12,7 +12,7 @@ import { assessEmptying } from "./assess-deletions.ts";
 import type { Wanted } from "./assess-nodes.ts";
 import { scaleRequest, unknownCluster } from "./child-requests.ts";
 import { type DrivenSpec, drivenType, driverOf, orderOf, roughSpec, subjectOf } from "./drivers.ts";
-import { groupClaim, requireGroupInBounds } from "./node-groups.ts";
+import { groupClaim, groupSize, requireGroupInBounds } from "./node-groups.ts";
 import { machinesToSave, membersAt, poolSettingsOf } from "./pools.ts";
 import {
   type AssessedResource,
@@ -95,6 +95,10 @@ async function assessResize(
   spec: DrivenSpec,
   before: DrivenSpec,
 ): Promise<Partial<PlannedTarget> & { size?: number }> {
+  if ("nodeCount" in spec && spec.nodeCount !== sizeOf(before)) {
+    const surplus = (await groupSize(deps, account, record)) - spec.nodeCount;
+    return surplus > 0 ? { releaseCount: surplus } : {};
+  }
   const [pool, old] = [poolSettingsOf(spec), poolSettingsOf(before)];
   if (!pool || record.id === undefined || (pool.size === old?.size && record.state !== "updating")) return {};
   const { clusterId, size } = pool;
@@ -116,7 +120,8 @@ async function assessResize(
   const released = assessment.targets.filter(({ plan }) => plan.releases).map(({ plan }) => plan.id);
   const loss =
     released.length > 0 ? [`These bought machines are released, with their disks: ${someOf(released)}.`] : [];
-  return { size, ...damageOf(assessment), warnings: [...loss, ...assessment.warnings] };
+  const releaseCount = released.length || undefined;
+  return { size, ...damageOf(assessment), releaseCount, warnings: [...loss, ...assessment.warnings] };
 }
 
 async function assessChange(

@@ -13,6 +13,12 @@ export function groupClaim({ type, id = "" }: ResourceRecord): PoolClaim | undef
   return type === "emr-node-group" && clusterId && poolId ? { clusterId, poolId, mode: "exclusive" } : undefined;
 }
 
+/** As EMR has it now, which a schedule may have made other than the template's. */
+export async function groupSize(deps: Dependencies, account: string, record: ResourceRecord): Promise<number> {
+  const group = groupClaim(record);
+  return group ? (await deps.nodeGroups(account).listNodes(group.clusterId, group.poolId)).length : 0;
+}
+
 /** `existing` is the group's import id and what it was last applied with. */
 export async function requireGroupInBounds(
   deps: Dependencies,

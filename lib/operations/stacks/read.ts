@@ -6,7 +6,7 @@ import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { ApplyRequest } from "../../core/requests/stacks.ts";
 import { isExpression } from "../../core/resources/expression.ts";
 import { Graph } from "../../core/resources/graph.ts";
-import type { Needs, TemplateContext } from "../../core/resources/reading.ts";
+import type { NeededResource, Needs, TemplateContext } from "../../core/resources/reading.ts";
 import { readTemplate } from "../../templates/read-template.ts";
 import { keyedHasher, type Vault } from "./vault.ts";
 
@@ -15,6 +15,16 @@ export interface Blueprint {
   graph: Graph;
   /** The secrets themselves, until they are in the secret store. */
   unkept: Vault;
+}
+
+/** All that the template lacks is the user's word on these resources, which Muster does not manage. */
+export class UnplacedResources extends InvalidInput {
+  constructor(
+    readonly resources: NeededResource[],
+    faults: Fault[],
+  ) {
+    super("The request", faults);
+  }
 }
 
 function accountOf({ config }: Dependencies, name: string): AccountConfig {
@@ -30,7 +40,7 @@ function stackIdOf({ account, stack }: ApplyRequest): string {
   return digest([account, stack]).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
 }
 
-function faultsOf({ parameters, resources, context }: Needs): Fault[] {
+function faultsOf({ parameters, resources, context }: Needs, source: string): Fault[] {
   return [
     ...parameters.map(({ name }) => ({ path: `parameters.${name}`, message: `is required (--param ${name}=…)` })),
     ...resources.flatMap(({ name, declaredType, keys }) =>
@@ -41,7 +51,10 @@ function faultsOf({ parameters, resources, context }: Needs): Fault[] {
           (keys.length > 0 ? "" : `; or leave the resource out (--skip ${name})`),
       })),
     ),
-    ...context.map((key) => ({ path: "template", message: `uses the ${key}, which Muster cannot learn there` })),
+    ...context.map((key) => ({
+      path: "template",
+      message: `uses the ${key}, which Muster cannot learn from ${source}`,
+    })),
   ];
 }
 
@@ -58,14 +71,16 @@ async function withKeyedHashes(deps: Dependencies, stack: string, graph: Graph, 
 /** Throws `InvalidInput` with the template's faults, or else with all that it still needs. */
 export async function readBlueprint(deps: Dependencies, request: ApplyRequest): Promise<Blueprint> {
   const { stack, account, template, parameters, existing, skip } = request;
-  const { region, projectId } = accountOf(deps, account);
+  const { cloud, region, projectId } = accountOf(deps, account);
   const context: TemplateContext = { stackName: stack, stackId: stackIdOf(request), region, projectId };
   const asked = new Set<keyof TemplateContext>();
   for (;;) {
     const { graph, needs, secrets } = readTemplate(template, { parameters, existing, skip, context });
     if (graph) return withKeyedHashes(deps, stack, graph, secrets);
     const wanted = needs.context.filter((key) => !asked.has(key));
-    if (wanted.length === 0) throw new InvalidInput("The request", faultsOf(needs));
+    const faults = faultsOf(needs, `the ${cloud} account ${account}`);
+    if (needs.parameters.length + needs.context.length === 0) throw new UnplacedResources(needs.resources, faults);
+    if (wanted.length === 0) throw new InvalidInput("The request", faults);
     for (const key of wanted) asked.add(key);
     Object.assign(context, await deps.provisioner(account).templateContext?.(wanted));
   }

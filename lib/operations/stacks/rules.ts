@@ -9,7 +9,9 @@ import { assessDeletions } from "./assess-deletions.ts";
 import { blueprintOf, sealTemplate } from "./blueprints.ts";
 import { requireFree, takeStack } from "./hold.ts";
 import { Holdings } from "./holdings.ts";
+import { UnplacedResources } from "./read.ts";
 import { type AssessedResource, rollsBack } from "./survey.ts";
+import { previewAround } from "./unplaced.ts";
 
 /** A stack's targets are its resources. It names no cluster, since it may reach any. */
 function stackRules<R extends StackRequest>(): Pick<KindRules<R>, "clusters" | "named" | "narrow"> {
@@ -45,6 +47,19 @@ function warningsOf(request: ApplyRequest, { warnings, settings }: Graph, target
   ];
 }
 
+async function selectApply(deps: Dependencies, request: ApplyRequest, operationId?: string): Promise<Selection> {
+  const { account } = request;
+  const { graph, unkept } = await blueprintOf(deps, request);
+  const stack = await deps.store.get(stacks, stackKey(request.stack));
+  await requireFree(deps.store, stack, operationId);
+  const holdings = await Holdings.load(deps, request.stack);
+  if (stack && stack.account !== account && holdings.all().length > 0) {
+    throw new Refusal("different-account", `The stack ${stack.name} is in the account ${stack.account}.`);
+  }
+  const targets = await assessApply({ deps, request, account, holdings, unkept }, graph, request.prune);
+  return selectionOf(deps, stack && { ...stack, account }, assessmentOf(targets, warningsOf(request, graph, targets)));
+}
+
 export const applyRules: KindRules<ApplyRequest> = {
   ...stackRules(),
   workflow: "apply",
@@ -52,20 +67,12 @@ export const applyRules: KindRules<ApplyRequest> = {
   seal: sealTemplate,
 
   async select(deps, request, context) {
-    const { account } = request;
-    const { graph, unkept } = await blueprintOf(deps, request);
-    const stack = await deps.store.get(stacks, stackKey(request.stack));
-    await requireFree(deps.store, stack, context?.operationId);
-    const holdings = await Holdings.load(deps, request.stack);
-    if (stack && stack.account !== account && holdings.all().length > 0) {
-      throw new Refusal("different-account", `The stack ${stack.name} is in the account ${stack.account}.`);
+    try {
+      return await selectApply(deps, request, context?.operationId);
+    } catch (error) {
+      if (!(error instanceof UnplacedResources)) throw error;
+      return previewAround(error.resources, request, (rest) => selectApply(deps, rest));
     }
-    const targets = await assessApply({ deps, request, account, holdings, unkept }, graph, request.prune);
-    return selectionOf(
-      deps,
-      stack && { ...stack, account },
-      assessmentOf(targets, warningsOf(request, graph, targets)),
-    );
   },
 };
 

@@ -64,8 +64,8 @@ async function followChild(
       evicted = target.evicted,
       warnings = target.warnings,
     } = theirs.get(target.id) ?? {};
-    const progress =
-      outcome === "pending" ? (waitingOn ?? `${childId}, where it is ${phase}`) : `the rest of ${childId}`;
+    const notPending = outcome ? `the rest of ${childId}` : `${childId} to begin`;
+    const progress = outcome === "pending" ? (waitingOn ?? `${childId}, where it is ${phase}`) : notPending;
     return ledger.note(target, { waitingOn: child?.work.waitingOn ?? progress, nodeId, nodeName, evicted, warnings });
   });
   if (!isOver) return [];

@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { json, type Received, type Reply, readJson } from "../http.ts";
+import { ROBOT_CHANNEL } from "./dingtalk.ts";
 import { type Delivery, type Message, type Platform, type Shown, type Speaker, type Stage, TEAM } from "./platform.ts";
 
 const SIGNING_SECRET = "simulated-slack-signing-secret";
@@ -55,11 +56,15 @@ function failure(error: string): Reply {
   return json(200, { ok: false, error });
 }
 
-/** The bot is in every channel, but not in the direct conversations of others, whose ids start with D. */
+/**
+ * A channel exists once somebody has spoken in it. The bot is in each, and can write to any user (U…), but is not in the
+ * direct conversations of others (D…).
+ */
 export class Slack implements Platform {
   readonly secrets = { SLACK_SIGNING_SECRET: SIGNING_SECRET, SLACK_BOT_TOKEN: BOT_TOKEN };
   readonly settings;
   readonly #stage: Stage;
+  readonly #channels = new Set([ROBOT_CHANNEL]);
   readonly #responseUrls = new Map<string, Speaker & { madeAt: number; uses: number; original?: Message }>();
 
   constructor(stage: Stage) {
@@ -77,7 +82,7 @@ export class Slack implements Platform {
     if (path.startsWith("/respond/")) return this.#respond(path, sent);
     if (request.headers.authorization !== `Bearer ${BOT_TOKEN}`) return failure("invalid_auth");
     if (!sent) return failure("invalid_blocks");
-    if (sent.channel === "" || sent.channel.startsWith("D")) return failure("channel_not_found");
+    if (!this.#channels.has(sent.channel) && !sent.channel.startsWith("U")) return failure("channel_not_found");
 
     const stage = this.#stage;
     const throttled = (seconds: number): Reply =>
@@ -97,6 +102,7 @@ export class Slack implements Platform {
 
   say(speaker: Speaker, text: string): Delivery {
     const { user: user_id, channel: channel_id } = speaker;
+    if (!channel_id.startsWith("D")) this.#channels.add(channel_id);
     return this.#sign({ command: "/muster", text, team_id: TEAM, user_id, channel_id, ...this.#trigger(speaker) });
   }
 

@@ -148,6 +148,26 @@ it("uses the reply URL where the bot is not in the channel, and a direct message
   await new Room(muster, "slack", "UADMIN").shows("failed (1 rolled-back)", 2 * 3600);
 });
 
+it("has a simulated Slack that knows no channel in which nobody has spoken", async () => {
+  const { muster } = enter("slack", {
+    config({ chat, clusters }) {
+      chat.channels.unknown = { platform: "slack", id: "CUNKNOWN" };
+      clusters[CLUSTER].channel = "unknown";
+    },
+  });
+  const room = new Room(muster, "slack", "CUNKNOWN");
+  const fail = async () => {
+    await muster.run({ kind: "join", clusterId: CLUSTER, instanceIds: ["i-missing"] });
+    await muster.wait(5);
+  };
+
+  await fail();
+  expect(room.messages).toEqual([]);
+  await room.say("help");
+  await fail();
+  await room.shows("join vke-demo: failed");
+});
+
 it("gets by on Slack's five uses of a reply URL when there is no bot token", async () => {
   const { muster, room } = enter("slack", { config: ({ chat }) => delete chat.slack.botTokenSecret });
   const ids = muster.simulator.addInstances({ cluster: CLUSTER, count: 12 });

@@ -26,7 +26,11 @@ const flags = new Command("npm run test:faults --")
   .option("--minutes <n>", "start no further seed after this long", Number)
   .option("--sweep", "crash at every outside call in turn")
   .option("--mutations", "break the code in each known way, and say which check catches it")
-  .addOption(new Option("--mutation <name>", "run on code that is broken this way").choices(Object.keys(MUTATIONS)))
+  .addOption(
+    new Option("--mutation <name>", "run on code that is broken this way; with --mutations, try only this one").choices(
+      Object.keys(MUTATIONS),
+    ),
+  )
   .option("--report <file>", "write the counts of tests there, as vitest's JSON reporter does")
   .parse()
   .opts<{
@@ -108,6 +112,7 @@ async function hunt(mutation: Mutation) {
 
 async function runMutations() {
   for (const [name, mutation] of Object.entries(MUTATIONS)) {
+    if (name !== (flags.mutation ?? name)) continue;
     try {
       console.log(`${name}: ${await hunt(mutation)}`);
       record(name, []);

@@ -14,7 +14,7 @@ export const MUTATIONS: Record<string, Mutation> = {
   },
   "release-on-removal": {
     breaks: 1,
-    edits: [["lib/adapters/clouds/ack/ack-cloud.ts", "release_node: false", "release_node: true"]],
+    edits: [["lib/adapters/clouds/ack/removal.ts", 'release_node: machines === "destroy"', "release_node: true"]],
   },
   "no-consent-check": {
     breaks: 2,

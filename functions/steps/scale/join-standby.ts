@@ -1,7 +1,7 @@
-import { standbyRequest } from "../../lib/operations/scale/child-requests.ts";
-import { toJoin } from "./scale/stages.ts";
-import { delegate } from "./support/children.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { standbyRequest } from "../../../lib/operations/scale/child-requests.ts";
+import { delegate } from "../support/children.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { toJoin } from "./stages.ts";
 
 /** Starts the join of the chosen standby machines. */
 export async function joinStandby(run: Run): Promise<StepResult> {

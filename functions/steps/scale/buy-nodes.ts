@@ -1,10 +1,10 @@
-import type { Order } from "../../lib/core/records/resize.ts";
-import { cameOutWell } from "../../lib/core/views/operation.ts";
-import { lastingFailure } from "../../lib/operations/failures.ts";
-import { type Census, takeCensus } from "../../lib/operations/scale/census.ts";
-import { outOfPatience, POOL_GONE, sendSize, UNBLOCKED, WAIT_FOR_REST, waitForRest } from "./scale/orders.ts";
-import { type Course, changeCourse, dueAt } from "./scale/stages.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import type { Order } from "../../../lib/core/records/resize.ts";
+import { cameOutWell } from "../../../lib/core/views/operation.ts";
+import { lastingFailure } from "../../../lib/operations/failures.ts";
+import { type Census, takeCensus } from "../../../lib/operations/scale/census.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { outOfPatience, POOL_GONE, sendSize, UNBLOCKED, WAIT_FOR_REST, waitForRest } from "./orders.ts";
+import { type Course, changeCourse, dueAt } from "./stages.ts";
 
 /** The cloud also stands in for a standby machine that failed, but not for one that only lacked consent. */
 function allowance({ ledger }: Run, { toBuy }: Course): number {

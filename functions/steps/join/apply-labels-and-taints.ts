@@ -1,18 +1,18 @@
-import { ANNOTATIONS } from "../../lib/core/annotations.ts";
-import { inParallel } from "../../lib/core/batches.ts";
-import { Rejected } from "../../lib/core/errors.ts";
-import { releasePatch } from "../../lib/core/hold.ts";
-import { changePatch, isInPlace, snapshotOf } from "../../lib/core/node-change.ts";
-import type { KubeNode } from "../../lib/core/ports/kubernetes.ts";
-import { clueOf, type Target } from "../../lib/core/records/target.ts";
-import { editNode, NOT_KEPT } from "../../lib/operations/nodes/edit-node.ts";
-import { findNodes } from "../../lib/operations/nodes/find-nodes.ts";
-import { rememberNode } from "../../lib/operations/nodes/managed-nodes.ts";
-import { failJoin } from "./join/fail.ts";
-import { recordHandover } from "./join/handover.ts";
-import { evictIntruders } from "./join/intruders.ts";
-import { releasable, unmetCondition } from "./join/readiness.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { ANNOTATIONS } from "../../../lib/core/annotations.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { Rejected } from "../../../lib/core/errors.ts";
+import { releasePatch } from "../../../lib/core/hold.ts";
+import { changePatch, isInPlace, snapshotOf } from "../../../lib/core/node-change.ts";
+import type { KubeNode } from "../../../lib/core/ports/kubernetes.ts";
+import { clueOf, type Target } from "../../../lib/core/records/target.ts";
+import { editNode, NOT_KEPT } from "../../../lib/operations/nodes/edit-node.ts";
+import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
+import { rememberNode } from "../../../lib/operations/nodes/managed-nodes.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { failJoin } from "./fail.ts";
+import { recordHandover } from "./handover.ts";
+import { evictIntruders } from "./intruders.ts";
+import { releasable, unmetCondition } from "./readiness.ts";
 
 /** A new node follows its pool where the request is silent. A member's cordon changes only if the request says so. */
 function cordonAfterwards(run: Run, { attachedAt }: Target): boolean | undefined {

@@ -1,21 +1,21 @@
-import { digest } from "../../lib/core/hash.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { secretsIn } from "../../lib/core/resources/expression.ts";
-import type { Phase } from "../../lib/core/views/operation.ts";
-import { keepScript } from "../../lib/operations/scripts.ts";
-import { newRecord } from "../../lib/operations/stacks/assess-resource.ts";
+import { digest } from "../../../lib/core/hash.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { secretsIn } from "../../../lib/core/resources/expression.ts";
+import type { Phase } from "../../../lib/core/views/operation.ts";
+import { keepScript } from "../../../lib/operations/scripts.ts";
+import { newRecord } from "../../../lib/operations/stacks/assess-resource.ts";
 import {
   configureRequest,
   inCommonRequests,
   joinRequest,
   type NodeRequest,
   removeRequest,
-} from "../../lib/operations/stacks/child-requests.ts";
-import { exactSpec, roughSpec } from "../../lib/operations/stacks/drivers.ts";
-import { concludeReady, fail } from "./stack/conclude.ts";
-import { type StackRun, stackStep } from "./stack/stack-run.ts";
-import { nodesToChange } from "./stack/turns.ts";
-import { delegate } from "./support/children.ts";
+} from "../../../lib/operations/stacks/child-requests.ts";
+import { exactSpec, roughSpec } from "../../../lib/operations/stacks/drivers.ts";
+import { delegate } from "../support/children.ts";
+import { concludeReady, fail } from "./conclude.ts";
+import { type StackRun, stackStep } from "./stack-run.ts";
+import { nodesToChange } from "./turns.ts";
 
 /** The rest wait for the next round, so that a step stays short. */
 const MAX_CHILDREN_A_STEP = 20;

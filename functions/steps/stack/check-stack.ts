@@ -1,12 +1,12 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import { beginDeletions, beginUnblocked, stop } from "./stack/begin.ts";
-import { commit, eraseStack } from "./stack/commit.ts";
-import { fail } from "./stack/conclude.ts";
-import { followStackChildren } from "./stack/follow.ts";
-import { type StackRun, stackStep } from "./stack/stack-run.ts";
-import { isGoing, nodesToChange, reasonToStop, toCreate, toDelete, toUpdate } from "./stack/turns.ts";
-import { watchArrival, watchDeadline, watchDeparture } from "./stack/watch.ts";
-import { checked, patience } from "./support/check.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { checked, patience } from "../support/check.ts";
+import { beginDeletions, beginUnblocked, stop } from "./begin.ts";
+import { commit, eraseStack } from "./commit.ts";
+import { fail } from "./conclude.ts";
+import { followStackChildren } from "./follow.ts";
+import { type StackRun, stackStep } from "./stack-run.ts";
+import { isGoing, nodesToChange, reasonToStop, toCreate, toDelete, toUpdate } from "./turns.ts";
+import { watchArrival, watchDeadline, watchDeparture } from "./watch.ts";
 
 /** Nothing is pruned until all that the template has is ready, since a deletion cannot be undone. */
 async function goOn(stack: StackRun): Promise<void> {

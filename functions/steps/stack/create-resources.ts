@@ -1,14 +1,14 @@
-import { Refusal, Rejected } from "../../lib/core/errors.ts";
-import type { Handle } from "../../lib/core/ports/resources.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { STEP_TIMEOUT_SECONDS } from "../../lib/core/workflow.ts";
-import { newRecord } from "../../lib/operations/stacks/assess-resource.ts";
-import { orderOf } from "../../lib/operations/stacks/drivers.ts";
-import { mayExist } from "../../lib/operations/stacks/holdings.ts";
-import { fail } from "./stack/conclude.ts";
-import { fence, hadNoEffect, PAUSE_SECONDS, pauseAfter } from "./stack/send.ts";
-import { type StackRun, stackStep } from "./stack/stack-run.ts";
-import { toCreate } from "./stack/turns.ts";
+import { Refusal, Rejected } from "../../../lib/core/errors.ts";
+import type { Handle } from "../../../lib/core/ports/resources.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { STEP_TIMEOUT_SECONDS } from "../../../lib/core/workflow.ts";
+import { newRecord } from "../../../lib/operations/stacks/assess-resource.ts";
+import { orderOf } from "../../../lib/operations/stacks/drivers.ts";
+import { mayExist } from "../../../lib/operations/stacks/holdings.ts";
+import { fail } from "./conclude.ts";
+import { fence, hadNoEffect, PAUSE_SECONDS, pauseAfter } from "./send.ts";
+import { type StackRun, stackStep } from "./stack-run.ts";
+import { toCreate } from "./turns.ts";
 
 /** A handler that dies without a word may have sent its call at any moment of its life. This is real time. */
 const HANDLER_LIFE_MS = STEP_TIMEOUT_SECONDS * 1000;

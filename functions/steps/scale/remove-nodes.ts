@@ -1,7 +1,7 @@
-import { leavingRequest } from "../../lib/operations/scale/child-requests.ts";
-import { toRemove } from "./scale/stages.ts";
-import { delegate } from "./support/children.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { leavingRequest } from "../../../lib/operations/scale/child-requests.ts";
+import { delegate } from "../support/children.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { toRemove } from "./stages.ts";
 
 /** Starts the removal of the nodes whose turn has come. It releases those that the pool bought, and keeps any other. */
 export async function removeNodes(run: Run): Promise<StepResult> {

@@ -1,8 +1,8 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import { isoTime } from "../../lib/core/clock.ts";
-import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
-import { summaryOf } from "../../lib/operations/views.ts";
-import { changeDelivery, readDelivery } from "./support/delivery.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { isoTime } from "../../../lib/core/clock.ts";
+import type { Dependencies } from "../../../lib/core/ports/dependencies.ts";
+import { summaryOf } from "../../../lib/operations/views.ts";
+import { changeDelivery, readDelivery } from "./delivery.ts";
 
 /** Tells each listener that has not heard yet. One that fails is tried again without troubling the others twice. */
 export async function deliverEvent(deps: Dependencies, input: unknown): Promise<object> {

@@ -1,14 +1,14 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { nextToDrain } from "./remove/next-to-drain.ts";
-import { checked } from "./support/check.ts";
-import { readyToDetach, startLeaving } from "./support/detach.ts";
-import { CANCELLED, halt } from "./support/halt.ts";
-import { resolveDoubt } from "./support/resolve-doubt.ts";
-import { startRestoring, strandOverdueRestores } from "./support/restore.ts";
-import type { Run, StepResult } from "./support/run.ts";
-import { beyondDoubt } from "./support/send-once.ts";
-import { watchDepartures } from "./support/watch-departures.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { checked } from "../support/check.ts";
+import { readyToDetach, startLeaving } from "../support/detach.ts";
+import { CANCELLED, halt } from "../support/halt.ts";
+import { resolveDoubt } from "../support/resolve-doubt.ts";
+import { startRestoring, strandOverdueRestores } from "../support/restore.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { beyondDoubt } from "../support/send-once.ts";
+import { watchDepartures } from "../support/watch-departures.ts";
+import { nextToDrain } from "./next-to-drain.ts";
 
 /** Pods that a forced drain deletes get this long to stop. On a dead node they never do. */
 const FORCED_GRACE_SECONDS = 120;

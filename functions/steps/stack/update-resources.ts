@@ -1,16 +1,16 @@
-import { Busy } from "../../lib/core/errors.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { someOf } from "../../lib/core/views/phrases.ts";
-import { scaleRequest } from "../../lib/operations/stacks/child-requests.ts";
-import { orderOf, subjectOf } from "../../lib/operations/stacks/drivers.ts";
-import { poolSettingsOf } from "../../lib/operations/stacks/pools.ts";
-import { changesInPlace } from "../../lib/operations/stacks/survey.ts";
-import { concludeReady, fail } from "./stack/conclude.ts";
-import { nodesBehind } from "./stack/pool-nodes.ts";
-import { fence, pauseAfter, sendNext } from "./stack/send.ts";
-import { type StackRun, stackStep } from "./stack/stack-run.ts";
-import { toUpdate } from "./stack/turns.ts";
-import { delegate } from "./support/children.ts";
+import { Busy } from "../../../lib/core/errors.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { someOf } from "../../../lib/core/views/phrases.ts";
+import { scaleRequest } from "../../../lib/operations/stacks/child-requests.ts";
+import { orderOf, subjectOf } from "../../../lib/operations/stacks/drivers.ts";
+import { poolSettingsOf } from "../../../lib/operations/stacks/pools.ts";
+import { changesInPlace } from "../../../lib/operations/stacks/survey.ts";
+import { delegate } from "../support/children.ts";
+import { concludeReady, fail } from "./conclude.ts";
+import { nodesBehind } from "./pool-nodes.ts";
+import { fence, pauseAfter, sendNext } from "./send.ts";
+import { type StackRun, stackStep } from "./stack-run.ts";
+import { toUpdate } from "./turns.ts";
 
 /** Makes the next call that the resource needs, and says whether none was left. A create is finished before any change. */
 async function isInLine(stack: StackRun, target: Target): Promise<boolean> {

@@ -1,5 +1,5 @@
-import { detachNext } from "./support/detach.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { detachNext } from "../support/detach.ts";
+import type { Run, StepResult } from "../support/run.ts";
 
 /** Takes drained nodes out of their pool, and keeps the machines. */
 export async function detachNodes(run: Run): Promise<StepResult> {

@@ -1,12 +1,12 @@
-import { isRecord } from "../../lib/core/input/fields.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { subjectOf } from "../../lib/operations/stacks/drivers.ts";
-import { holdsMachines } from "../../lib/operations/stacks/pools.ts";
-import { concludeGone, fail } from "./stack/conclude.ts";
-import { isEmptied } from "./stack/empty.ts";
-import { fence, sendNext } from "./stack/send.ts";
-import { type StackRun, stackStep } from "./stack/stack-run.ts";
-import { toDelete } from "./stack/turns.ts";
+import { isRecord } from "../../../lib/core/input/fields.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { subjectOf } from "../../../lib/operations/stacks/drivers.ts";
+import { holdsMachines } from "../../../lib/operations/stacks/pools.ts";
+import { concludeGone, fail } from "./conclude.ts";
+import { isEmptied } from "./empty.ts";
+import { fence, sendNext } from "./send.ts";
+import { type StackRun, stackStep } from "./stack-run.ts";
+import { toDelete } from "./turns.ts";
 
 /** DeletionProtection guards a cluster that somebody relies on. One that never came into use is not that. */
 async function isUnprotected(stack: StackRun, target: Target): Promise<boolean> {

@@ -1,11 +1,11 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import type { Failure } from "../../lib/core/errors.ts";
-import type { GroupResize } from "../../lib/core/records/group-resize.ts";
-import { conclude, movedNodes } from "./node-group/conclude.ts";
-import { lookAtGroup, noteBusy, refusePending, SETTLE_SECONDS, type Sighting } from "./node-group/group.ts";
-import { checked } from "./support/check.ts";
-import { CANCELLED } from "./support/halt.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
+import type { GroupResize } from "../../../lib/core/records/group-resize.ts";
+import { checked } from "../support/check.ts";
+import { CANCELLED } from "../support/halt.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { conclude, movedNodes } from "./conclude.ts";
+import { lookAtGroup, noteBusy, refusePending, SETTLE_SECONDS, type Sighting } from "./group.ts";
 
 const LOOK_EVERY_SECONDS = 15;
 const LAST_SEEN_BUSY = "groupBusy";

@@ -1,19 +1,19 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import type { Failure } from "../../lib/core/errors.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { failJoin } from "./join/fail.ts";
-import { nextWave } from "./join/next-wave.ts";
-import { releasable } from "./join/readiness.ts";
-import { watchCloud } from "./join/watch-cloud.ts";
-import { watchNodes } from "./join/watch-nodes.ts";
-import { trippedBreaker } from "./join/waves.ts";
-import { checked } from "./support/check.ts";
-import { readyToDetach } from "./support/detach.ts";
-import { CANCELLED, halt } from "./support/halt.ts";
-import { resolveDoubt } from "./support/resolve-doubt.ts";
-import { strandOverdueRestores } from "./support/restore.ts";
-import type { Run, StepResult } from "./support/run.ts";
-import { watchDepartures } from "./support/watch-departures.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { checked } from "../support/check.ts";
+import { readyToDetach } from "../support/detach.ts";
+import { CANCELLED, halt } from "../support/halt.ts";
+import { resolveDoubt } from "../support/resolve-doubt.ts";
+import { strandOverdueRestores } from "../support/restore.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { watchDepartures } from "../support/watch-departures.ts";
+import { failJoin } from "./fail.ts";
+import { nextWave } from "./next-wave.ts";
+import { releasable } from "./readiness.ts";
+import { watchCloud } from "./watch-cloud.ts";
+import { watchNodes } from "./watch-nodes.ts";
+import { trippedBreaker } from "./waves.ts";
 
 /** Some pools take one write at a time, so a join may stand in line behind many others. */
 const LONGEST_BLOCK_SECONDS = 2 * 3600;

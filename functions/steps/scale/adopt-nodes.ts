@@ -1,9 +1,9 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import { lockInstance } from "../../lib/operations/instance-locks.ts";
-import { adoptionRequest } from "../../lib/operations/scale/child-requests.ts";
-import { toAdopt } from "./scale/stages.ts";
-import { delegate } from "./support/children.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { lockInstance } from "../../../lib/operations/instance-locks.ts";
+import { adoptionRequest } from "../../../lib/operations/scale/child-requests.ts";
+import { delegate } from "../support/children.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { toAdopt } from "./stages.ts";
 
 /** Gives the machines that the cloud has just bought a join of their own: the same wait, hold, labels and taints. */
 export async function adoptNodes(run: Run): Promise<StepResult> {

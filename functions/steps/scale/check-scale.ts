@@ -1,14 +1,14 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import type { Failure } from "../../lib/core/errors.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { cameOutWell } from "../../lib/core/views/operation.ts";
-import { watchOrder } from "./scale/arrivals.ts";
-import { courseOf, dueAt, isGrowing, toAdopt, toJoin, toRemove } from "./scale/stages.ts";
-import { discard, watchUnwanted } from "./scale/unwanted.ts";
-import { checked } from "./support/check.ts";
-import { type ChildResult, followChildren, strandWithChild } from "./support/children.ts";
-import { CANCELLED, halt } from "./support/halt.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { cameOutWell } from "../../../lib/core/views/operation.ts";
+import { checked } from "../support/check.ts";
+import { type ChildResult, followChildren, strandWithChild } from "../support/children.ts";
+import { CANCELLED, halt } from "../support/halt.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { watchOrder } from "./arrivals.ts";
+import { courseOf, dueAt, isGrowing, toAdopt, toJoin, toRemove } from "./stages.ts";
+import { discard, watchUnwanted } from "./unwanted.ts";
 
 const UNEXPLAINED: Failure = { code: "node-failed", message: "It did not join. Its child operation says why." };
 

@@ -1,8 +1,8 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import { checked } from "./support/check.ts";
-import { CANCELLED } from "./support/halt.ts";
-import { startRestoring, strandOverdueRestores } from "./support/restore.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { checked } from "../support/check.ts";
+import { CANCELLED } from "../support/halt.ts";
+import { startRestoring, strandOverdueRestores } from "../support/restore.ts";
+import type { Run, StepResult } from "../support/run.ts";
 
 /** Acts on a cancel and on deadlines, and says what is to be done next. */
 export async function checkConfiguration(run: Run): Promise<StepResult> {

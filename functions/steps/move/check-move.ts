@@ -1,11 +1,11 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import type { Failure } from "../../lib/core/errors.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { reasonToStop, toJoin, toRemove, toReturn } from "./move/stages.ts";
-import { checked } from "./support/check.ts";
-import { type ChildResult, followChildren, strandWithChild } from "./support/children.ts";
-import { CANCELLED, halt } from "./support/halt.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { checked } from "../support/check.ts";
+import { type ChildResult, followChildren, strandWithChild } from "../support/children.ts";
+import { CANCELLED, halt } from "../support/halt.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { reasonToStop, toJoin, toRemove, toReturn } from "./stages.ts";
 
 const UNEXPLAINED: Failure = {
   code: "move-failed",

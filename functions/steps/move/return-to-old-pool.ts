@@ -1,8 +1,8 @@
-import { digest } from "../../lib/core/hash.ts";
-import { returnRequest } from "../../lib/operations/move/child-requests.ts";
-import { toReturn } from "./move/stages.ts";
-import { delegate } from "./support/children.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { digest } from "../../../lib/core/hash.ts";
+import { returnRequest } from "../../../lib/operations/move/child-requests.ts";
+import { delegate } from "../support/children.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { toReturn } from "./stages.ts";
 
 /** Starts one join back, for the machines that came from the same pool with the same labels and taints. */
 export async function returnToOldPool(run: Run): Promise<StepResult> {

@@ -1,14 +1,14 @@
-import type { Failure } from "../../lib/core/errors.ts";
-import { counted } from "../../lib/core/views/phrases.ts";
-import { lastingFailure } from "../../lib/operations/failures.ts";
-import { brief } from "../../lib/operations/ledger.ts";
-import { type Census, takeCensus } from "../../lib/operations/scale/census.ts";
-import { reasonsToSpare } from "../../lib/operations/scale/origin.ts";
-import { stillBuying } from "../../lib/operations/scale/still-buying.ts";
-import { collectArrivals } from "./scale/arrivals.ts";
-import { outOfPatience, POOL_GONE, sendSize, UNBLOCKED, WAIT_FOR_REST, waitForRest } from "./scale/orders.ts";
-import { type Course, changeCourse, dueAt, isGrowing } from "./scale/stages.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import type { Failure } from "../../../lib/core/errors.ts";
+import { counted } from "../../../lib/core/views/phrases.ts";
+import { lastingFailure } from "../../../lib/operations/failures.ts";
+import { brief } from "../../../lib/operations/ledger.ts";
+import { type Census, takeCensus } from "../../../lib/operations/scale/census.ts";
+import { reasonsToSpare } from "../../../lib/operations/scale/origin.ts";
+import { stillBuying } from "../../../lib/operations/scale/still-buying.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { collectArrivals } from "./arrivals.ts";
+import { outOfPatience, POOL_GONE, sendSize, UNBLOCKED, WAIT_FOR_REST, waitForRest } from "./orders.ts";
+import { type Course, changeCourse, dueAt, isGrowing } from "./stages.ts";
 
 /**
  * Lowers the desired size to `size`, which is never below the pool's members. Should the cloud buy one just then, it

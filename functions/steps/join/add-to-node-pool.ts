@@ -1,17 +1,17 @@
-import { inBatches, inParallel } from "../../lib/core/batches.ts";
-import { Busy, Denied, Rejected } from "../../lib/core/errors.ts";
-import type { AttachOrder, Login } from "../../lib/core/ports/cloud.ts";
-import type { Pool } from "../../lib/core/ports/inventory.ts";
-import type { Target } from "../../lib/core/records/target.ts";
-import { lastingFailure } from "../../lib/operations/plan.ts";
-import { loginFor } from "../../lib/operations/preconditions.ts";
-import { unsealScript } from "../../lib/operations/scripts.ts";
-import { recordHandover } from "./join/handover.ts";
-import { nextWave } from "./join/next-wave.ts";
-import { halt } from "./support/halt.ts";
-import { attachToken } from "./support/members.ts";
-import type { Run, StepResult } from "./support/run.ts";
-import { blame, recordArrival, sendOnce } from "./support/send-once.ts";
+import { inBatches, inParallel } from "../../../lib/core/batches.ts";
+import { Busy, Denied, Rejected } from "../../../lib/core/errors.ts";
+import type { AttachOrder, Login } from "../../../lib/core/ports/cloud.ts";
+import type { Pool } from "../../../lib/core/ports/inventory.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
+import { lastingFailure } from "../../../lib/operations/plan.ts";
+import { loginFor } from "../../../lib/operations/preconditions.ts";
+import { unsealScript } from "../../../lib/operations/scripts.ts";
+import { halt } from "../support/halt.ts";
+import { attachToken } from "../support/members.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { blame, recordArrival, sendOnce } from "../support/send-once.ts";
+import { recordHandover } from "./handover.ts";
+import { nextWave } from "./next-wave.ts";
 
 async function createDefaultPool(run: Run, login: Login): Promise<Pool> {
   const { cloud, cluster } = run;

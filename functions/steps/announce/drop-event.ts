@@ -1,5 +1,5 @@
-import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
-import { changeDelivery, readDelivery } from "./support/delivery.ts";
+import type { Dependencies } from "../../../lib/core/ports/dependencies.ts";
+import { changeDelivery, readDelivery } from "./delivery.ts";
 
 /** Stops owing an event to a listener that has been down for all the retries. The operation's own record keeps it. */
 export async function dropEvent(deps: Dependencies, input: unknown): Promise<object> {

@@ -1,16 +1,16 @@
-import { inParallel } from "../../lib/core/batches.ts";
-import { holdPatch } from "../../lib/core/hold.ts";
-import { NO_CHANGE, snapshotOf } from "../../lib/core/node-change.ts";
-import type { KubeNode } from "../../lib/core/ports/kubernetes.ts";
-import { clueOf, type Target } from "../../lib/core/records/target.ts";
-import { editNode } from "../../lib/operations/nodes/edit-node.ts";
-import { findNodes } from "../../lib/operations/nodes/find-nodes.ts";
-import { canSurvive, LAST_NODE } from "../../lib/operations/remove/drain-rules.ts";
-import { drainNode } from "./remove/drain-node.ts";
-import { nextToDrain } from "./remove/next-to-drain.ts";
-import { startLeaving } from "./support/detach.ts";
-import { startRestoring } from "./support/restore.ts";
-import type { Run, StepResult } from "./support/run.ts";
+import { inParallel } from "../../../lib/core/batches.ts";
+import { holdPatch } from "../../../lib/core/hold.ts";
+import { NO_CHANGE, snapshotOf } from "../../../lib/core/node-change.ts";
+import type { KubeNode } from "../../../lib/core/ports/kubernetes.ts";
+import { clueOf, type Target } from "../../../lib/core/records/target.ts";
+import { editNode } from "../../../lib/operations/nodes/edit-node.ts";
+import { findNodes } from "../../../lib/operations/nodes/find-nodes.ts";
+import { canSurvive, LAST_NODE } from "../../../lib/operations/remove/drain-rules.ts";
+import { startLeaving } from "../support/detach.ts";
+import { startRestoring } from "../support/restore.ts";
+import type { Run, StepResult } from "../support/run.ts";
+import { drainNode } from "./drain-node.ts";
+import { nextToDrain } from "./next-to-drain.ts";
 
 /** Asked after the cordons, so that two removals which race for the last two nodes cannot both go on. */
 async function leavesAReadyNode({ kubernetes }: Run, draining: Target[]): Promise<boolean> {

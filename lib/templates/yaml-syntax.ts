@@ -1,6 +1,7 @@
-import { Composer, type CST, type ErrorCode, isScalar, Lexer, type ParsedNode, Parser } from "yaml";
+import { Composer, type CST, isScalar, Lexer, type ParsedNode, Parser } from "yaml";
 import { MAX_DOCUMENT_BYTES } from "../core/input/document.ts";
 import { findSlips } from "../core/input/slips.ts";
+import { syntaxFault } from "../core/input/syntax-faults.ts";
 import type { Report } from "./report.ts";
 import { MAX_DEPTH } from "./values.ts";
 
@@ -8,17 +9,6 @@ const MAX_TOKENS = 400_000;
 const MAX_SYNTAX_FAULTS = 10;
 
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
-
-// The parser's own messages can quote the text, which may be a password.
-const NEEDS_QUOTES = "is not valid YAML or JSON; check the indentation, and put text with special characters in quotes";
-const SYNTAX_FAULTS: Partial<Record<ErrorCode, string>> = {
-  BAD_DQ_ESCAPE: "has an unknown escape; double the backslash, or use single quotes",
-  BAD_INDENT: "is indented differently from its neighbours, or follows a bracket that is not closed",
-  BLOCK_AS_IMPLICIT_KEY: 'has a second ": " on its line, or a wrong indentation; put text that holds ": " in quotes',
-  MISSING_CHAR: "lacks a colon, a comma, a space, or a closing quote or bracket",
-  MULTILINE_IMPLICIT_KEY: "is a key that runs over several lines; is a colon, or the space after one, missing?",
-  TAB_AS_INDENT: "is indented with a tab; use spaces",
-};
 
 /** Feeds the parser a piece at a time, to stop at a limit before the whole file has been paid for. */
 function* tokensOf(text: string, report: Report): Generator<CST.Token> {
@@ -46,7 +36,7 @@ export function parseYaml(written: string, report: Report): ParsedNode {
   const errors = documents.flatMap((document) => document.errors).slice(0, MAX_SYNTAX_FAULTS);
   for (const { path, message } of errors.length > 0 ? findSlips(text) : []) report.fault({ path }, message);
   for (const { pos, code } of errors) {
-    report.fault({ path: "", offset: pos[0] }, SYNTAX_FAULTS[code] ?? NEEDS_QUOTES);
+    report.fault({ path: "", offset: pos[0] }, syntaxFault(code));
   }
   report.throwFaults();
 

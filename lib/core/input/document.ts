@@ -1,6 +1,7 @@
 import { LineCounter, parseAllDocuments } from "yaml";
-import { InvalidInput, messageOf } from "../errors.ts";
+import { InvalidInput } from "../errors.ts";
 import { findSlips } from "./slips.ts";
+import { syntaxFault } from "./syntax-faults.ts";
 
 export const MAX_DOCUMENT_BYTES = 1024 * 1024;
 const MAX_ALIASES = 100;
@@ -32,17 +33,21 @@ export function readDocument(bytes: Uint8Array, subject: string): unknown {
   });
   const faults = documents
     .flatMap((document) => document.errors)
-    .map(({ pos, message }) => {
+    .map(({ pos, code }) => {
       const { line, col } = lineCounter.linePos(pos[0]);
-      return { path: `line ${line}, column ${col}`, message };
+      return { path: `line ${line}, column ${col}`, message: syntaxFault(code) };
     });
   if (faults.length > 0) throw new InvalidInput(subject, [...findSlips(text), ...faults].slice(0, 10));
 
   let contents: unknown[];
   try {
     contents = documents.map((document) => document.toJS({ maxAliasCount: MAX_ALIASES })).filter((data) => data);
-  } catch (error) {
-    throw unreadable(subject, messageOf(error));
+  } catch {
+    // The parser's message names the alias, which may be a password that starts with a star.
+    throw unreadable(
+      subject,
+      "it has an alias that is unknown or used too often; put text that starts with * in quotes",
+    );
   }
   if (contents.length === 0) throw unreadable(subject, "it is empty");
   if (contents.length > 1) throw unreadable(subject, `it holds ${contents.length} documents; keep one to a file`);

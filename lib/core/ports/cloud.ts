@@ -67,7 +67,7 @@ export interface NodeClue {
 }
 
 /**
- * One account in one region. A method makes as few calls as it can, follows every page, never retries or sleeps,
+ * One account in one region. A method makes as few calls as it can, follows every page, never resends a write or sleeps,
  * and throws only the errors of `errors.ts`. A write makes exactly one call that changes anything, and makes it first.
  */
 export interface Cloud {

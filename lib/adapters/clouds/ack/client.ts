@@ -7,6 +7,7 @@ import type { HttpRequest } from "../../../core/ports/transport.ts";
 import { readReply } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { type Credentials, readCredentials } from "../credentials.ts";
+import { Rereader } from "../rereader.ts";
 import { canonicalQuery, type Pair, percentEncode } from "../signing.ts";
 import { classify, KeysRefused } from "./failures.ts";
 import { authorization } from "./signer.ts";
@@ -33,9 +34,13 @@ export interface Call {
   secrets?: (string | undefined)[];
 }
 
-/** Signs a call to Alibaba Cloud and sends it once. */
+/** Signs a call to Alibaba Cloud and sends it; a write only once. */
 export class AlibabaClient {
-  constructor(private readonly context: CloudContext) {}
+  private readonly rereader: Rereader;
+
+  constructor(private readonly context: CloudContext) {
+    this.rereader = new Rereader(context.clock);
+  }
 
   get region(): string {
     return this.context.account.region;
@@ -56,7 +61,16 @@ export class AlibabaClient {
     return this.send(service, { action, method: "POST", path: [], query: { RegionId: this.region, ...query } }, reply);
   }
 
-  private async send<Reply extends z.ZodType>(service: Service, call: Call, reply: Reply): Promise<z.output<Reply>> {
+  private send<Reply extends z.ZodType>(service: Service, call: Call, reply: Reply): Promise<z.output<Reply>> {
+    const exchange = (): Promise<z.output<Reply>> => this.exchange(service, call, reply);
+    return /^(Describe|Get|List)/.test(call.action) ? this.rereader.read(exchange) : exchange();
+  }
+
+  private async exchange<Reply extends z.ZodType>(
+    service: Service,
+    call: Call,
+    reply: Reply,
+  ): Promise<z.output<Reply>> {
     const credentials = await readCredentials(this.context);
     const response = await this.context.transport(this.sign(service, call, credentials));
     if (response.status >= 200 && response.status < 300) return readReply(reply, parseJson(response.body), call.action);

@@ -4,6 +4,7 @@ import { parseJson } from "../../../core/input/json.ts";
 import { readReply } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { readCredentials } from "../credentials.ts";
+import { Rereader } from "../rereader.ts";
 import { canonicalQuery, percentEncode } from "../signing.ts";
 import { classify, NOT_FOUND, retryAfterSeconds } from "./classify.ts";
 import { signHeaders } from "./signer.ts";
@@ -34,22 +35,24 @@ export interface Write<Reply extends z.ZodType> extends Read<Reply> {
   secrets?: (string | undefined)[];
 }
 
-/** Signed calls to CCE and ECS for one project. Each is sent once. */
+/** Signed calls to CCE and ECS for one project. A write is sent once. */
 export class HuaweiClient {
   private readonly quota: WriteQuota;
+  private readonly rereader: Rereader;
 
   constructor(private readonly context: CloudContext) {
     this.quota = new WriteQuota(context.clock);
+    this.rereader = new Rereader(context.clock);
   }
 
   read<Reply extends z.ZodType>(call: Read<Reply>): Promise<z.output<Reply>> {
-    return this.send(call);
+    return this.rereader.read(() => this.send(call));
   }
 
   /** `undefined` if CCE says that there is no such thing. The gateway's 404, for a wrong route, is still thrown. */
   async find<Reply extends z.ZodType>(call: Read<Reply>): Promise<z.output<Reply> | undefined> {
     try {
-      return await this.send(call);
+      return await this.read(call);
     } catch (error) {
       if (error instanceof Rejected && error.code === NOT_FOUND) return undefined;
       throw error;

@@ -4,6 +4,7 @@ import { parseJson } from "../../../core/input/json.ts";
 import { readReply } from "../../read-reply.ts";
 import type { CloudContext } from "../context.ts";
 import { readCredentials } from "../credentials.ts";
+import { Rereader } from "../rereader.ts";
 import { canonicalQuery, type Pair } from "../signing.ts";
 import { type CloudFault, classify, faultOf, isAboutKeys, isStale } from "./failures.ts";
 import { endpointOf, SERVICES, type Service } from "./services.ts";
@@ -26,7 +27,11 @@ function flatten(value: unknown, path: string[] = []): Pair[] {
 
 /** Calls any BytePlus or Volcengine service, for one account in one region. */
 export class SignedClient {
-  constructor(private readonly context: CloudContext) {}
+  private readonly rereader: Rereader;
+
+  constructor(private readonly context: CloudContext) {
+    this.rereader = new Rereader(context.clock);
+  }
 
   /** Returns the reply's `Result`. */
   async read<Schema extends z.ZodType>(call: Call, result: Schema): Promise<z.output<Schema>> {
@@ -35,7 +40,12 @@ export class SignedClient {
   }
 
   /** Returns the whole reply, once it is known to be a success. */
-  async send(call: Call): Promise<unknown> {
+  send(call: Call): Promise<unknown> {
+    const isRead = /^(Describe|Get|List)/.test(call.action);
+    return isRead ? this.rereader.read(() => this.exchange(call)) : this.exchange(call);
+  }
+
+  private async exchange(call: Call): Promise<unknown> {
     let { reply, fault } = await this.attempt(call);
     // The gateway turns these away before the service sees them, so even a write can be sent again.
     if (fault && (isAboutKeys(fault) || isStale(fault))) {

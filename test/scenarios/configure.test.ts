@@ -26,6 +26,16 @@ const CHANGE = {
 };
 
 describe("a configure", () => {
+  it("spells its change out in the plan", async () => {
+    const { muster, configure } = setUp();
+
+    const plan = await muster.ask("POST", "/v1/plans", configure(CHANGE));
+
+    expect(plan.targets[0].description).toBe(
+      "Label it team=ml, constructor=yes. Taint it gpu=a10:NoSchedule. Remove the label old. Remove the taint old. Cordon it.",
+    );
+  });
+
   it("changes a node that Muster did not join in one patch, leaves the rest alone, and changes nothing the second time", async () => {
     const { muster, kubernetes, name, configure, node } = setUp();
 

@@ -1,11 +1,27 @@
 import { ANNOTATIONS } from "../../core/annotations.ts";
 import { releasePatch } from "../../core/hold.ts";
+import { formatTaint } from "../../core/labels.ts";
 import { changePatch, isInPlace, type NodeChange } from "../../core/node-change.ts";
 import type { KubeNode, NodePatch } from "../../core/ports/kubernetes.ts";
 import type { ConfigureRequest } from "../../core/requests/configure.ts";
+import { someOf } from "../../core/views/phrases.ts";
 
 export function changeOf({ kubernetesConfig, removeLabels, removeTaints }: ConfigureRequest): NodeChange {
   return { ...kubernetesConfig, removeLabels, removeTaints };
+}
+
+/** `Label it team=ml. Remove the taint gpu. Cordon it.` */
+export function describeChange({ labels, taints, removeLabels = [], removeTaints = [], cordon }: NodeChange): string {
+  const say = (start: string, names: string[]): string[] => (names.length > 0 ? [`${start} ${someOf(names)}.`] : []);
+  const labelNames = labels.map(({ key, value }) => `${key}=${value}`);
+  const taintNames = removeTaints.map(({ key, effect }) => (effect ? `${key}:${effect}` : key));
+  return [
+    ...say("Label it", labelNames),
+    ...say("Taint it", taints.map(formatTaint)),
+    ...say(removeLabels.length > 1 ? "Remove the labels" : "Remove the label", removeLabels),
+    ...say(taintNames.length > 1 ? "Remove the taints" : "Remove the taint", taintNames),
+    ...(cordon === undefined ? [] : [cordon ? "Cordon it." : "Uncordon it."]),
+  ].join(" ");
 }
 
 /** An uncordon that is asked for outright lifts anybody's cordon. A change that is silent about it lifts none. */

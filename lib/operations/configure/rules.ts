@@ -15,7 +15,7 @@ import {
 } from "../nodes/choose-members.ts";
 import { checkCloudKeys, poolKeyClash } from "../nodes/key-checks.ts";
 import { evictedByTaints } from "../nodes/taint-evictions.ts";
-import { changeOf, configurePatch } from "./change.ts";
+import { changeOf, configurePatch, describeChange } from "./change.ts";
 
 const CONFIGURE_WITHIN_SECONDS = 1800;
 
@@ -37,7 +37,7 @@ async function assessMember(
     id,
     name,
     action: isAsAsked ? "none" : "configure",
-    description: isAsAsked ? "Already as asked." : "Change its labels, taints or cordon.",
+    description: isAsAsked ? "Already as asked." : describeChange(change),
     erases: [],
     evicts: isAsAsked ? undefined : await evictedByTaints(kubernetes, node, change.taints),
     warnings: liftsHold

@@ -39,7 +39,8 @@ describe.each(CLUSTERS)("the whole life of a node on %s", (clusterId) => {
     expect(simulator.instance(id)).toMatchObject({ pool: "training", phase: "running" });
     expect(simulator.instance(id).node?.metadata.labels).toMatchObject({ team: "research" });
 
-    const { importId } = await muster.ask("GET", `/v1/clusters/${clusterId}/nodes/${id}`);
+    const { importId, zoneId } = await muster.ask("GET", `/v1/clusters/${clusterId}/nodes/${id}`);
+    expect(zoneId).toEqual(expect.any(String));
     const removed = await muster.run({ kind: "remove", clusterId, nodes: [importId], ...CONSENT });
     expect(removed).toMatchObject({ status: "succeeded", targets: [{ id, outcome: "succeeded" }] });
     expectFree(muster, id);

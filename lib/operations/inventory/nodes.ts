@@ -21,7 +21,8 @@ function nodeView(member: Member, node: KubeNode | undefined, pool: Pool | undef
     nodePoolId: member.poolId,
     pool: pool?.name,
     status: { phase, cloudState, conditions: member.conditions.map((type) => ({ type })), reason },
-    zoneId,
+    // ACK's list of nodes has no zones.
+    zoneId: zoneId ?? node?.labels["topology.kubernetes.io/zone"],
     roles,
     isVirtual,
     imageId,

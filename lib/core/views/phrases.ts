@@ -1,3 +1,4 @@
+import { groupBy } from "../batches.ts";
 import type { OperationSummary, TargetView } from "./operation.ts";
 import type { Erasure, Plan, PlannedTarget } from "./plan.ts";
 
@@ -17,14 +18,7 @@ export function someOf(names: string[], max = MAX_NAMED): string {
 
 /** Items that read the same, in the order in which each kind first appears. */
 export function alike<T>(items: T[], describe: (item: T) => unknown): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = JSON.stringify(describe(item));
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
+  return [...groupBy(items, (item) => JSON.stringify(describe(item))).values()];
 }
 
 const OCCASIONS: Record<Erasure["when"], string> = {

@@ -10,7 +10,7 @@ function namesOf({ tokens, chat }: Config, { name, person }: Actor): string[] {
   return [name, person, ...today.map((identity) => identity.person)].flatMap((each) => each?.toLowerCase() ?? []);
 }
 
-export function isSamePerson(config: Config, one: Actor, other: Actor): boolean {
+function isSamePerson(config: Config, one: Actor, other: Actor): boolean {
   const names = namesOf(config, one);
   return namesOf(config, other).some((name) => names.includes(name));
 }

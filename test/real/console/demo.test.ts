@@ -18,6 +18,14 @@ beforeAll(async () => {
 afterAll(() => demo.stop());
 
 test("the printed link opens a console in which a join is approved and watched, by keyboard", async () => {
+  // One machine is held up, so that the join cannot end before the page has shown it under way.
+  const [asked] = (await client.listOperations({ status: "awaiting-approval" })).items;
+  const [slow] = (await client.getOperation(asked?.id ?? "")).targets;
+  const simulator = await demo.says(/simulated, at (\S+),/);
+  const behave = (behaviour: string) =>
+    fetch(`${simulator}/sim/behaviour`, { method: "POST", body: JSON.stringify({ id: slow?.id, behaviour }) });
+  await behave("stuck");
+
   const page = await open(link);
   const waiting = page.getByRole("region", { name: "Waiting for a person" });
   await waiting.waitFor();
@@ -34,11 +42,12 @@ test("the printed link opens a console in which a join is approved and watched, 
   for (const key of ["Tab", "Space", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
 
   await reaches(page, "Running");
-  await page.getByText("WaitForRunning").waitFor();
+  await page.getByText(/^(WaitForRunning|CheckPhase)$/).waitFor();
   await page
     .getByRole("img", { name: /joining now/ })
     .first()
     .waitFor();
+  await behave("healthy");
   await reaches(page, "Succeeded");
   expect(await page.getByRole("img", { name: /joining for .*configuring for/ }).count()).toBe(8);
   await page.getByText("Events").click();

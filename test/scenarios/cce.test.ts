@@ -35,6 +35,18 @@ describe("a join on CCE", () => {
     expect(simulator.instance(bought).exists).toBe(false);
   });
 
+  it("does not undo a Ready node whose lock is held up past its deadline", async () => {
+    const muster = start();
+    const id = addMachine(muster, cluster);
+    muster.simulator.failNext("LockNodepoolNodeScaleDown", "serverError", 40);
+
+    const operation = await muster.run(join(cluster, [id], { timeoutMinutes: 6 }));
+
+    expect(Date.parse(operation.endedAt ?? "") - Date.parse(operation.createdAt)).toBeGreaterThan(7 * 60_000);
+    expectInService(muster, id, 1);
+    expect(lockedCount(muster)).toBe(1);
+  });
+
   it("joins the default pool, where there is nothing to lock", async () => {
     const muster = start();
     const id = addMachine(muster, cluster);

@@ -16,6 +16,10 @@ const SWEEP_SECONDS = 75;
 const PAIRING_SECONDS = 15;
 /** A Ready node is normally Running within this. After it, the node is asked after less and less often. */
 const EAGER_SECONDS = 15;
+/** How long past its deadline a healthy node waits for a lock that is only throttled or unanswered. */
+const LOCK_GRACE_SECONDS = 45 * 60;
+
+const THE_LOCK = "the cloud to lock the node against scale-in";
 
 /** Cloud calls are rationed: a node is asked after when it is Ready, when it is overdue, and now and then. */
 function dueForAsking(run: Run): Target[] {
@@ -40,8 +44,8 @@ function dueForAsking(run: Run): Target[] {
   return inFlight.some(isDue) ? inFlight.filter((target) => isDue(target) || isReady(target)) : [];
 }
 
-/** Locks new members against scale-in, where the cloud needs that. It may refuse while they install, or be busy. */
-async function protect(run: Run, asked: Target[], members: Map<string, Member>): Promise<void> {
+/** Locks new members against scale-in, where the cloud needs that. It may refuse while they install. */
+async function protect(run: Run, asked: Target[], members: Map<string, Member>): Promise<"delayed" | undefined> {
   const { cloud, cluster, ledger } = run;
   const listed = asked.filter(({ id, attachedAt, isProtected }) => attachedAt && !isProtected && members.has(id));
   // A batch is refused whole, so those that wait only for the lock do not share one with those that still install.
@@ -54,7 +58,8 @@ async function protect(run: Run, asked: Target[], members: Map<string, Member>):
       exposed.flatMap(({ id }) => members.get(id) ?? []),
     );
   } catch (error) {
-    if (isPassing(error) || error instanceof Rejected) return;
+    if (isPassing(error)) return "delayed";
+    if (error instanceof Rejected) return;
     throw error;
   }
   await inParallel(exposed, (target) => ledger.note(target, { isProtected: true }));
@@ -92,7 +97,7 @@ async function judge(
   const isExposed = cloud.protect && target.attachedAt !== undefined && !target.isProtected;
   const waitingOn =
     phase === "Running"
-      ? (unreadiness(run, node) ?? (isExposed ? "the cloud to lock the node against scale-in" : undefined))
+      ? (unreadiness(run, node) ?? (isExposed ? THE_LOCK : undefined))
       : `the cloud, where the node is ${cloudState}`;
   return waitingOn ? ledger.note(target, { ...seen, waitingOn }) : ledger.advance(target, "configuring", seen);
 }
@@ -104,7 +109,7 @@ export async function watchCloud(run: Run, nodes: Map<string, KubeNode>): Promis
   if (asked.length === 0) return;
   const members = await membersOf(run, asked);
   run.mark("ask");
-  await protect(run, asked, members);
+  const lock = await protect(run, asked, members);
 
   const tasks = new TaskReader(run);
   await inParallel(asked, async (stale) => {
@@ -116,6 +121,9 @@ export async function watchCloud(run: Run, nodes: Map<string, KubeNode>): Promis
     const { outcome, phase, deadline, isReleasable, waitingOn = run.work.waitingOn } = ledger.current(target);
     const isStalled = outcome === "pending" && phase === target.phase && !isReleasable;
     if (!isStalled || !clock.hasPassed(deadline)) return;
+    // An outage is no reason to reinstall a node that lacks nothing else.
+    const lacksOnlyLock = lock === "delayed" && waitingOn === THE_LOCK;
+    if (lacksOnlyLock && deadline !== undefined && clock.secondsSince(deadline) < LOCK_GRACE_SECONDS) return;
     const message = `Not ready within ${run.request("join").timeoutMinutes} minutes. Muster was waiting on ${waitingOn ?? "its labels"}.`;
     await failJoin(run, target, { code: "timed-out", message });
   });

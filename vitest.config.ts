@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** Keeps every SDK and the CDK on loopback, whatever the developer's own environment holds. */
@@ -24,6 +25,8 @@ function suite(name: string, timeoutSeconds: number, globalSetup: string[] = [])
 
 export default defineConfig({
   test: {
+    // One fewer is the default, which on two cores is one.
+    maxWorkers: availableParallelism(),
     projects: [
       suite("unit", 60),
       suite("scenarios", 120, ["test/support/synthesize.ts"]),

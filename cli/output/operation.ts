@@ -95,7 +95,8 @@ export function verdictLines(operation: OperationView, warned: string[] = []): L
   const evicted = targets.flatMap((target) => target.evicted ?? []);
   const warnings = [...operation.warnings, ...targets.flatMap((target) => target.warnings ?? [])];
   const time = `${hasEnded(status) ? "after" : "for"} ${duration(createdAt, endedAt)}`;
-  const canRetry = status === "partial" || status === "failed";
+  // With no targets, the same request would only be refused again.
+  const canRetry = (status === "partial" || status === "failed") && targets.length > 0;
   return [
     [mark(status), ` ${id} `, stateWord(status), ` ${time}`, targets.length > 0 ? `: ${tally(targets)}` : ""],
     ...(error ? [`  ${error.message}`] : []),

@@ -57,6 +57,7 @@ export async function conclude(trial: Trial): Promise<Verdict> {
   const breaches = Object.entries(CHECKS).flatMap(([check, find]) =>
     [...find(trial)].map((detail) => ({ check, detail })),
   );
-  await trial.muster.engine.stop();
+  // Time has stopped, so a step that is still in flight would never be done.
+  void trial.muster.engine.stop();
   return { story: story.lines, faults: tally(story.faults), operations, outcomes, breaches };
 }

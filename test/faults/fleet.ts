@@ -11,6 +11,7 @@ export class Invocation {
   readonly result: Promise<unknown>;
   resolve: (value: unknown) => void = () => {};
   reject: (error: unknown) => void = () => {};
+  onDeath = () => {};
 
   constructor(
     readonly name: string,
@@ -31,7 +32,9 @@ export class Invocation {
 
   /** No call of its own returns from now on, so not even its `catch` blocks run. */
   kill() {
+    if (this.isDead) return;
     this.isDead = true;
+    this.onDeath();
     this.writeOff("Lambda.Unknown");
   }
 }
@@ -65,6 +68,11 @@ export class Fleet {
     this.idle.set(bundle, idle);
     const container = idle.pop() ?? this.coldStart(invocation);
     container.invocation = invocation;
+    // A call can outlast its invocation. A death there still takes the container, and whatever it is serving by then.
+    invocation.onDeath = () => {
+      if (idle.includes(container)) idle.splice(idle.indexOf(container), 1);
+      container.invocation.kill();
+    };
     this.running.add(invocation);
     void handler(container.deps)
       .finally(() => {

@@ -8,12 +8,12 @@ const CHAT_PATIENCE_SECONDS = 300;
 function drawCommand(scene: Scene) {
   const { dice, site } = scene;
   const pool = `${site.clusterId}/${dice.pick(POOLS)}`;
-  const settings = "--label team=chat --taint gpu=t4:NoSchedule --timeout 3";
+  const settings = "--label team=chat --taint gpu=t4:NoSchedule --timeout-minutes 3";
   const consent = "--confirm-disk-wipe --confirm-data-disk-wipe";
   const members = `${site.clusterId} ${machines(scene, true).join(" ")}`;
   return dice.pick([
     `join ${pool} ${machines(scene, false).join(" ")} ${settings} ${consent}`,
-    `remove ${members} --drain-timeout 1 ${consent}`,
+    `remove ${members} --drain-timeout-minutes 1 ${consent}`,
     `label ${members} team=chat`,
   ]);
 }

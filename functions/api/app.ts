@@ -23,7 +23,7 @@ const Headers = z.object({
 
 async function answer(deps: Dependencies, route: Route, context: Context): Promise<Response> {
   const { req: request } = context;
-  const actor = await authenticate(deps, request.header("authorization"));
+  const actor = await rideOut(deps.clock, () => authenticate(deps, request.header("authorization")));
   requireRole(actor, route.role, `${route.method.toUpperCase()} ${route.path}`);
   const madeUpKey = deps.newId();
   const call: Call<unknown> = {

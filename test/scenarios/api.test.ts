@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { Unavailable } from "../../lib/core/errors.ts";
 import { secretHash } from "../../lib/core/hash.ts";
 import { addMachine, expectInService, expectUntouched, join, start } from "../support/scenario.ts";
 
@@ -177,4 +178,15 @@ describe("the API", () => {
     );
     expect(references.filter((name) => !(name in body.components.schemas))).toEqual([]);
   });
+});
+
+it("the API rides out a store that fails while it checks the token", async () => {
+  let failures = 2;
+  const muster = start();
+  const get = muster.store.get.bind(muster.store);
+  muster.store.get = (collection, key) =>
+    failures-- > 0 ? Promise.reject(new Unavailable("reset")) : get(collection, key);
+
+  expect((await muster.call("GET", "/v1/me")).status).toBe(200);
+  expect(failures).toBeLessThan(0);
 });

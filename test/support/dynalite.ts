@@ -6,6 +6,7 @@ import { createTable, localDynamoClient } from "../../lib/adapters/store/table.t
 /** An in-memory dynalite on loopback, with Muster's table. */
 export async function startDynalite() {
   const server = dynalite({ createTableMs: 0 }).listen(0, "127.0.0.1");
+  server.keepAliveTimeout = 0;
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const client = localDynamoClient(url);

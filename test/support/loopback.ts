@@ -3,7 +3,8 @@ import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 
 export async function serveOnLoopback(listener?: RequestListener) {
-  const server = createServer(listener).listen(0, "127.0.0.1");
+  // On a busy machine, closing an idle connection races with its next request.
+  const server = createServer({ keepAliveTimeout: 0 }, listener).listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
   const close = async () => {

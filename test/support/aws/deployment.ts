@@ -67,7 +67,11 @@ export async function deploy(simulator: Simulator) {
     return reply.body && JSON.parse(reply.body);
   }
 
+  // As the Scheduler would, so that an execution which failed to start is not lost.
+  const ticker = setInterval(() => void functions.invoke(functions.idOf("tick"), {}), 60_000);
+
   async function stop() {
+    clearInterval(ticker);
     await moto.stop();
     await functions.stop();
     await Promise.all([lambda.close(), gate.close(), dynamo.stop()]);

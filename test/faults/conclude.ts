@@ -48,6 +48,8 @@ export async function conclude(trial: Trial): Promise<Verdict> {
   await comeToRest(trial);
   await cleanUp(trial);
   await trial.time.run(AFTERMATH_SECONDS);
+  // A save that wakes up after its schedule was deleted brings the schedule back, so a firing may just have begun.
+  await comeToRest(trial);
 
   const { witness, story } = trial;
   const operations = tally(

@@ -55,8 +55,9 @@ async function afterNode(
   await ledger.note(target, { nodeId, nodeName, warnings, evicted });
   if (outcome === "needs-attention" || outcome === "pending")
     return strandWith(stack, target, { child, machines: own });
-  if (target.phase === "removing")
-    return cameOutWell(outcome) ? concludeGone(stack, target) : fail(stack, target, error);
+  // A node that somebody else has taken out meanwhile is gone all the same.
+  const isGone = cameOutWell(outcome) || error.code === "node-not-found";
+  if (target.phase === "removing") return isGone ? concludeGone(stack, target) : fail(stack, target, error);
   if (outcome === "refused" || outcome === "rolled-back") {
     if (record.id === undefined) await holdings.drop(record);
     return ledger.settle(target, outcome, { error });

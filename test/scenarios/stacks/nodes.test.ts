@@ -22,6 +22,32 @@ describe("a stack of nodes", () => {
     expect((await harness.ask("GET", "/v1/stacks/shop")).outputs).toEqual({ id: node.importId, phase: "Running" });
   });
 
+  it("is cleaned up once somebody else has removed the node that its undo could not", async () => {
+    const { harness, a, both } = withMachines("healthy", "init-fails");
+    const operation = await harness.submit(apply("vke", nodes(both)));
+    await harness.until(() => harness.simulator.instance(a).node !== null);
+    harness.simulator
+      .kubernetes(CLUSTER)
+      .addPod({
+        node: harness.simulator.instance(a).node?.metadata.name,
+        owner: "none",
+        tolerations: [{ operator: "Exists" }],
+      });
+    expect((await harness.ended(operation)).status).toBe("needs-attention");
+    await succeed(harness, {
+      kind: "remove",
+      clusterId: CLUSTER,
+      nodes: [a],
+      drain: { deleteUnmanaged: true },
+      confirmDiskWipe: true,
+    });
+
+    const cleaned = await harness.ended(await harness.ask("POST", `/v1/operations/${operation.id}/cleanup`));
+
+    expect(cleaned.status).toBe("failed");
+    expectFree(harness, a);
+  });
+
   it("wipes nothing without consent, and nothing at all if one node is refused", async () => {
     const { harness, a, both } = withMachines("healthy", "healthy");
     const unconsented = apply("vke", nodes(both), { confirmDiskWipe: false });

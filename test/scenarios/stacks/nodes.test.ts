@@ -26,13 +26,11 @@ describe("a stack of nodes", () => {
     const { harness, a, both } = withMachines("healthy", "init-fails");
     const operation = await harness.submit(apply("vke", nodes(both)));
     await harness.until(() => harness.simulator.instance(a).node !== null);
-    harness.simulator
-      .kubernetes(CLUSTER)
-      .addPod({
-        node: harness.simulator.instance(a).node?.metadata.name,
-        owner: "none",
-        tolerations: [{ operator: "Exists" }],
-      });
+    harness.simulator.kubernetes(CLUSTER).addPod({
+      node: harness.simulator.instance(a).node?.metadata.name,
+      owner: "none",
+      tolerations: [{ operator: "Exists" }],
+    });
     expect((await harness.ended(operation)).status).toBe("needs-attention");
     await succeed(harness, {
       kind: "remove",

@@ -5,7 +5,7 @@ import { parseJson } from "../../lib/core/input/json.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { type Exchange, exchanges } from "../../lib/core/records/chat.ts";
 import { operationKey, operations } from "../../lib/core/records/operation.ts";
-import { lastingFailure } from "../../lib/operations/plan.ts";
+import { lastingFailure } from "../../lib/operations/failures.ts";
 import { carryOut } from "./carry-out.ts";
 import type { ChatState } from "./exchanges.ts";
 import { startedBy } from "./proposals.ts";

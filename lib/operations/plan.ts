@@ -16,8 +16,6 @@ export const PLAN_CHANGED: Failure = {
   message: "The targets or the damage have changed since that plan was made. Plan again.",
 };
 
-export { lastingFailure };
-
 async function planWork(deps: Dependencies, request: Request): Promise<Omit<Plan, "kind" | "approvalRequired">> {
   const rules = rulesOf(request);
   try {

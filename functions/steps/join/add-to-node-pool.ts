@@ -3,7 +3,7 @@ import { Busy, Denied, Rejected } from "../../../lib/core/errors.ts";
 import type { AttachOrder, Login } from "../../../lib/core/ports/cloud.ts";
 import type { Pool } from "../../../lib/core/ports/inventory.ts";
 import type { Target } from "../../../lib/core/records/target.ts";
-import { lastingFailure } from "../../../lib/operations/plan.ts";
+import { lastingFailure } from "../../../lib/operations/failures.ts";
 import { loginFor } from "../../../lib/operations/preconditions.ts";
 import { unsealScript } from "../../../lib/operations/scripts.ts";
 import { halt } from "../support/halt.ts";

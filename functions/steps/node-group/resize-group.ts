@@ -1,6 +1,6 @@
 import { Busy, Conflict, Throttled, Unavailable } from "../../../lib/core/errors.ts";
 import type { GroupResize } from "../../../lib/core/records/group-resize.ts";
-import { lastingFailure } from "../../../lib/operations/plan.ts";
+import { lastingFailure } from "../../../lib/operations/failures.ts";
 import type { Run, StepResult } from "../support/run.ts";
 import { IN_FLIGHT_MS, SEND_WITHIN_MS } from "../support/send-once.ts";
 import { lookAtGroup, noteBusy, refusePending, SETTLE_SECONDS } from "./group.ts";

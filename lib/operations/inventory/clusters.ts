@@ -8,8 +8,8 @@ import type { Pool } from "../../core/ports/inventory.ts";
 import type { ClusterView, PoolView } from "../../core/views/inventory.ts";
 import { mayUse, requireUse } from "../access.ts";
 import { findCluster, knownClusters } from "../clusters.ts";
+import { lastingFailure } from "../failures.ts";
 import { groupInventory, requireGroupCluster } from "../node-groups/inventory.ts";
-import { lastingFailure } from "../plan.ts";
 import { requireCloudCluster } from "../preconditions.ts";
 
 async function usableClusters(deps: Dependencies, actor: Actor): Promise<Cluster[]> {

@@ -13,8 +13,9 @@ import {
 import { type ScheduleDefinition, scaleRequestOf, sizeRangeOf } from "../../core/schedules/definition.ts";
 import { authorize, requireRole } from "../access.ts";
 import { requireCluster } from "../clusters.ts";
+import { lastingFailure } from "../failures.ts";
 import { checkGroupOptions } from "../node-groups/options.ts";
-import { lastingFailure, planRequest } from "../plan.ts";
+import { planRequest } from "../plan.ts";
 import { sealScripts } from "../scripts.ts";
 import { actOnChange, type ScheduleCommand, withVersion } from "./change.ts";
 import { rulesForSchedule } from "./decide.ts";

@@ -4,6 +4,7 @@ import { lastingFailure } from "../../../lib/operations/failures.ts";
 import { brief } from "../../../lib/operations/ledger.ts";
 import { type Census, takeCensus } from "../../../lib/operations/scale/census.ts";
 import { reasonsToSpare } from "../../../lib/operations/scale/origin.ts";
+import { findQuarantined } from "../../../lib/operations/scale/quarantined.ts";
 import { stillBuying } from "../../../lib/operations/scale/still-buying.ts";
 import type { Run, StepResult } from "../support/run.ts";
 import { collectArrivals } from "./arrivals.ts";
@@ -37,17 +38,23 @@ async function withdraw(run: Run, { pool, members }: Census, size: number): Prom
   }
 }
 
-/** How the pool misses its size, if it does. A node that failed to come into service does not count. */
-function verdictOn(run: Run, { to, obstacle }: Course, { pool, members }: Census): Failure | undefined {
-  const failed = new Set(run.ledger.all().flatMap(({ id, error }) => (error ? [id] : [])));
-  const size = isGrowing(run) ? members.filter(({ instanceId }) => !failed.has(instanceId)).length : members.length;
+/** How the pool misses its size, if it does. A node that failed to come into service, or is quarantined, fills no place. */
+async function verdictOn(run: Run, { to, obstacle }: Course, census: Census): Promise<Failure | undefined> {
+  const { pool, members } = census;
   const why = obstacle ?? "Its targets say why.";
   if (pool.autoscaling && pool.autoscaling.min !== to) {
     return { code: "minimum-not-set", message: `The pool's minimum is ${pool.autoscaling.min}, not ${to}. ${why}` };
   }
-  const message = `The pool has ${counted(size, "node")}, not ${to}. ${why}`;
-  if (isGrowing(run)) return size < to ? { code: "shortfall", message } : undefined;
-  return size > to && !pool.autoscaling ? { code: "too-few-removable", message } : undefined;
+  const { ids, explanation } = await findQuarantined(run.deps, run.cluster, run.request("scale"), census);
+  const failed = isGrowing(run) ? run.ledger.all().flatMap(({ id, error }) => (error ? [id] : [])) : [];
+  const unfit = new Set([...ids, ...failed]);
+  const working = members.filter(({ instanceId }) => !unfit.has(instanceId)).length;
+  if (working < to && (isGrowing(run) || explanation)) {
+    const reasons = [...new Set([obstacle, explanation])].filter(Boolean).join(" ") || why;
+    return { code: "shortfall", message: `The pool has ${counted(working, "node")}, not ${to}. ${reasons}` };
+  }
+  if (isGrowing(run) || pool.autoscaling || members.length <= to) return undefined;
+  return { code: "too-few-removable", message: `The pool has ${counted(members.length, "node")}, not ${to}. ${why}` };
 }
 
 async function conclude(run: Run, verdict: Failure | undefined, warnings: string[] = []): Promise<StepResult> {
@@ -70,7 +77,7 @@ export async function settleSize(run: Run): Promise<StepResult> {
 
   const { pool, size, isAtRest } = census;
   const wanted = order ? size : Math.max(size, to);
-  const verdict = verdictOn(run, course, census);
+  const verdict = await verdictOn(run, course, census);
   if (pool.autoscaling || (pool.desiredSize ?? wanted) <= wanted) return conclude(run, verdict);
   const obstacle = isAtRest
     ? (outOfPatience(run) ?? (await withdraw(run, census, wanted)))

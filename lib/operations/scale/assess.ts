@@ -8,6 +8,7 @@ import { counted } from "../../core/views/phrases.ts";
 import type { Assessment } from "../kind-rules.ts";
 import { describePassedOver, type Situation } from "./choice.ts";
 import { chooseStandby } from "./grow.ts";
+import { findQuarantined, type Quarantined } from "./quarantined.ts";
 import { chooseLeavers } from "./shrink.ts";
 
 type Course = Pick<Assessment, "targets" | "warnings" | "unnamedCount"> &
@@ -66,30 +67,35 @@ async function growing(situation: Situation, count: number): Promise<Course> {
   return rest > 0 ? { ...course, obstacle } : course;
 }
 
-async function shrinking(situation: Situation, count: number): Promise<Course> {
+/** No working node leaves in place of a quarantined one. */
+async function shrinking(situation: Situation, excess: number, quarantined: Quarantined): Promise<Course> {
+  const count = Math.max(0, excess - quarantined.ids.length);
   const { targets, passedOver, warnings } = await chooseLeavers(situation, count);
-  if (targets.length === count) return { targets, warnings };
+  if (targets.length === count) return { targets, warnings, obstacle: quarantined.explanation };
   const obstacle = "No other node may be chosen: only those that the pool bought, and standby machines, ever are.";
   return { targets, obstacle, warnings: [...describePassedOver(passedOver), ...warnings] };
 }
 
-async function courseTo(situation: Situation, to: number): Promise<Course> {
+async function courseTo(situation: Situation, to: number, quarantined: Quarantined): Promise<Course> {
   const { pool, size } = situation.census;
   if (pool.autoscaling) return underAutoscaler(situation, to, pool.autoscaling);
   if (to === size) return { targets: [], warnings: [] };
-  return to > size ? growing(situation, to - size) : shrinking(situation, size - to);
+  return to > size ? growing(situation, to - size) : shrinking(situation, size - to, quarantined);
 }
 
 /** Fixes the size, and chooses the machines that bring the pool to it. */
 export async function assessScale(situation: Situation): Promise<Assessment & { waitingOn?: string }> {
-  const { pool, size: from } = situation.census;
+  const { deps, destination, request, census } = situation;
+  const { pool, size: from } = census;
   const to = fixSize(situation);
-  const { toBuy, obstacle, warnings, ...course } = await courseTo(situation, to);
+  const quarantined = await findQuarantined(deps, destination.cluster, request, census);
+  const { toBuy, obstacle, warnings, ...course } = await courseTo(situation, to, quarantined);
   const missing = Math.abs(to - from) - course.targets.length;
   const shortfall = obstacle ? [`The pool will miss its size by ${counted(missing, "node")}. ${obstacle}`] : [];
+  const doubt = quarantined.explanation && quarantined.explanation !== obstacle ? [quarantined.explanation] : [];
   return {
     ...course,
-    warnings: [...shortfall, ...warnings],
+    warnings: [...shortfall, ...doubt, ...warnings],
     pool,
     destination: { id: pool.id, name: pool.name },
     resize: { from, to, toBuy, obstacle, stage: "machines" },

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CLUSTERS, CONSENT, expectUntouched, join } from "../../support/scenario.ts";
-import { expectSize, idsOf, ownMachines, scale, startQuickly } from "./set-up.ts";
+import { buy, expectSize, idsOf, ownMachines, scale, startQuickly } from "./set-up.ts";
 
 describe.each(CLUSTERS)("scales that meet on %s", (cluster) => {
   it("hand standby machines from one pool to another and back, though the taker starts first", async () => {
@@ -53,6 +53,26 @@ describe("a scale", () => {
 
     expect([operation.status, ...idsOf(operation)]).toEqual(["succeeded", ...healthy]);
     expect(operation.warnings.join()).toMatch(new RegExp(`Passed over ${quarantined}.*muster cleanup`));
+  });
+
+  it.each([
+    { size: 4, code: "shortfall", working: 3 },
+    { size: 3, code: "shortfall", working: 2 },
+    { size: 2, code: "too-few-removable", working: 2 },
+    { size: 1, code: "too-few-removable", working: 1 },
+  ])("to $size does not count on a member that needs attention", async ({ size, code, working }) => {
+    const muster = startQuickly();
+    await buy(muster, cluster, 2);
+    const quarantined = await ownMachines(muster, cluster, 1, { behaviour: "cleanup-fails" });
+    const stranded = await muster.run(join(cluster, quarantined));
+    expect(stranded.status).toBe("needs-attention");
+
+    const operation = await muster.run(scale(cluster, { size }));
+
+    expect(operation.error).toEqual({ code, message: expect.stringContaining(`muster cleanup ${stranded.id}`) });
+    expect(operation.warnings.join()).toContain(`cannot count on ${quarantined}`);
+    const { members, desired } = muster.simulator.pool(cluster, "workers");
+    expect({ members: members.size, desired }).toEqual({ members: working + 1, desired: working });
   });
 
   it("lets go of a pool while it waits for a machine, and does without one that never comes free", async () => {

@@ -101,8 +101,7 @@ export class Meter {
     };
     return {
       get: (collection, key) => reading(store.get(collection, key), (record) => [[record]]),
-      list: (collection, partition, prefix) =>
-        reading(store.list(collection, partition, prefix), (records) => [records]),
+      list: (collection, partition, range) => reading(store.list(collection, partition, range), (records) => [records]),
       query: (collection, index, query) =>
         reading(store.query(collection, index, query), ({ items }) => [[], ...items.map((item) => [item])]),
       create: (collection, record) => writing(collection, record, () => store.create(collection, record)),

@@ -41,8 +41,8 @@ import { validateRequest } from "./validate-request.ts";
 const HANDLERS: Record<StepName, Handler> = {
   validateRequest: operationStep(validateRequest),
   addToNodePool: operationStep(addToNodePool),
-  checkPhase: operationStep(checkPhase),
-  applyLabelsAndTaints: operationStep(applyLabelsAndTaints),
+  checkPhase: operationStep(checkPhase, { mayFocus: true }),
+  applyLabelsAndTaints: operationStep(applyLabelsAndTaints, { mayFocus: true }),
   compensate: operationStep(compensate),
   drainNodes: operationStep(drainNodes),
   checkRemoval: operationStep(checkRemoval),

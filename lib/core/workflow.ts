@@ -58,6 +58,10 @@ export type StepName = (typeof STEPS)[number];
 /** How long one invocation of a step may run. */
 export const STEP_TIMEOUT_SECONDS = 120;
 
+/** The only targets that are in flight, by a range of their ids. It holds while the work's turn stands. */
+const Focus = z.object({ from: z.string(), to: z.string(), turn: z.int() });
+export type Focus = z.infer<typeof Focus>;
+
 /** All that an execution carries from state to state. Everything else is in the store. */
 export const ExecutionState = z.object({
   operationId: z.string(),
@@ -69,6 +73,7 @@ export const ExecutionState = z.object({
   counts: z.record(z.string(), z.int()).default({}),
   /** When things that are rationed were last done. Losing these costs only a call. */
   marks: z.record(z.string(), z.number()).default({}),
+  focus: Focus.optional(),
   /** Put here by a Catch. */
   error: z.object({ Error: z.string(), Cause: z.string().optional() }).optional(),
   /** Put here by the last step. */

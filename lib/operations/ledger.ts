@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { inParallel } from "../core/batches.ts";
 import { Conflict, type Failure } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
+import type { SortRange } from "../core/ports/store.ts";
 import { type Target, type TargetRecord, targets } from "../core/records/target.ts";
 import type { Outcome, Phase } from "../core/views/operation.ts";
 import { cleanupCommand } from "./instance-locks.ts";
@@ -18,15 +19,33 @@ export function brief(message: string): string {
 
 /** One operation's targets, as last read or written. Each write throws `Conflict` if another handler wrote first. */
 export class Ledger {
+  private byId = new Map<string, Target>();
+  private range: SortRange | undefined;
+
   private constructor(
     private readonly deps: Dependencies,
     private readonly operationId: string,
-    private readonly byId: Map<string, Target>,
   ) {}
 
-  static async load(deps: Dependencies, operationId: string): Promise<Ledger> {
-    const all = await deps.store.list(targets, operationId);
-    return new Ledger(deps, operationId, new Map(all.map((target) => [target.id, target])));
+  /** With a range of ids, the ledger knows of no other target until it is widened. */
+  static async load(deps: Dependencies, operationId: string, range?: SortRange): Promise<Ledger> {
+    const ledger = new Ledger(deps, operationId);
+    await ledger.read(range);
+    return ledger;
+  }
+
+  get isWhole(): boolean {
+    return this.range === undefined;
+  }
+
+  widen(): Promise<void> {
+    return this.read(undefined);
+  }
+
+  private async read(range: SortRange | undefined): Promise<void> {
+    const listed = await this.deps.store.list(targets, this.operationId, range);
+    this.byId = new Map(listed.map((target) => [target.id, target]));
+    this.range = range;
   }
 
   all(): Target[] {

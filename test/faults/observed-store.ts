@@ -35,7 +35,7 @@ export function observedStore(store: Store, trial: Trial): Store {
 
   return {
     get: (kind, key) => remembered(kind, `get ${key.partition} ${key.sort}`, () => store.get(kind, key)),
-    list: (kind, ...range) => remembered(kind, `list ${range}`, () => store.list(kind, ...range)),
+    list: (kind, ...range) => remembered(kind, `list ${JSON.stringify(range)}`, () => store.list(kind, ...range)),
     delete: (kind, record) => written(kind, store.delete(kind, record)),
     replace: async (kind, record) => observe(kind, await written(kind, store.replace(kind, record))),
     async create(kind, record) {

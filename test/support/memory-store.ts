@@ -1,7 +1,7 @@
 import { fromCursor, toCursor } from "../../lib/adapters/store/cursor.ts";
 import { firstRevision, fromItem, type Item, partitionOf, toItem } from "../../lib/adapters/store/items.ts";
 import { Conflict } from "../../lib/core/errors.ts";
-import type { Collection, IndexName, Key, PageQuery, Store, Stored } from "../../lib/core/ports/store.ts";
+import type { Collection, IndexName, Key, PageQuery, SortRange, Store, Stored } from "../../lib/core/ports/store.ts";
 import { indexKey, TABLE_INDEXES, TABLE_KEY } from "../../lib/core/table.ts";
 
 const text = (item: Item, attribute: string) => item[attribute]?.S ?? "";
@@ -24,9 +24,13 @@ export class MemoryStore implements Store {
     return item && fromItem(collection, item);
   }
 
-  async list<T>(collection: Collection<T>, partition: string, prefix = "") {
+  async list<T>(collection: Collection<T>, partition: string, range: SortRange = "") {
+    const isInRange = (sort: string) =>
+      typeof range === "string"
+        ? sort.startsWith(range)
+        : inOrder(range.from, sort) <= 0 && inOrder(sort, range.to) <= 0;
     return [...this.partition(collection, partition)]
-      .filter(([sort]) => sort.startsWith(prefix))
+      .filter(([sort]) => isInRange(sort))
       .sort(([a], [b]) => inOrder(a, b))
       .map(([, item]) => fromItem(collection, item));
   }

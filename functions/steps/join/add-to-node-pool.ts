@@ -11,7 +11,7 @@ import { attachToken } from "../support/members.ts";
 import type { Run, StepResult } from "../support/run.ts";
 import { blame, recordArrival, sendOnce } from "../support/send-once.ts";
 import { recordHandover } from "./handover.ts";
-import { nextWave } from "./next-wave.ts";
+import { isPoolOccupied, nextWave } from "./next-wave.ts";
 
 async function createDefaultPool(run: Run, login: Login): Promise<Pool> {
   const { cloud, cluster } = run;
@@ -46,7 +46,9 @@ async function attachBatch(
 
 /** Attaches the next wave, a batch to a call. This is the step that erases disks. */
 export async function addToNodePool(run: Run): Promise<StepResult> {
-  const wave = nextWave(run);
+  // In the ledger's order, so that a batch is one range of it.
+  const due = new Set(nextWave(run));
+  const wave = run.ledger.all().filter((target) => due.has(target));
   if (wave.length === 0) return {};
   const { deps, cloud, cluster } = run;
   try {
@@ -55,7 +57,7 @@ export async function addToNodePool(run: Run): Promise<StepResult> {
     const pool = run.work.pool ?? (await createDefaultPool(run, login));
     for (const batch of inBatches(wave, Math.min(cloud.traits.attachBatch, run.work.batchLimit ?? wave.length))) {
       const isSpoilt = settings.onFailure === "rollback-all" && run.ledger.all().some(({ error }) => error);
-      if (!isSpoilt) await attachBatch(run, batch, { cluster, pool, settings, login });
+      if (!isSpoilt && !isPoolOccupied(run)) await attachBatch(run, batch, { cluster, pool, settings, login });
     }
   } catch (error) {
     const failure = lastingFailure(error);

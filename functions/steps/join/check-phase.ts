@@ -9,6 +9,7 @@ import { strandOverdueRestores } from "../support/restore.ts";
 import type { Run, StepResult } from "../support/run.ts";
 import { watchDepartures } from "../support/watch-departures.ts";
 import { failJoin } from "./fail.ts";
+import { nextFocus, widenIfDue } from "./focus.ts";
 import { nextWave } from "./next-wave.ts";
 import { releasable } from "./readiness.ts";
 import { watchCloud } from "./watch-cloud.ts";
@@ -32,6 +33,7 @@ function blockage({ work, clock }: Run): Failure | undefined {
 
 /** A cancel, or one failure under `rollback-all`, undoes all that is unfinished. The breaker only stops new waves. */
 async function stopIfDue(run: Run): Promise<void> {
+  await widenIfDue(run);
   const request = run.request("join");
   const breaker = trippedBreaker(request, run.ledger.all());
   const undoAll = run.operation.cancelRequested
@@ -73,5 +75,5 @@ export async function checkPhase(run: Run): Promise<StepResult> {
     toUndo: readyToDetach(run).length + ledger.pending("restoring").length,
     toAttach: nextWave(run).length,
   };
-  return checked(run, counts, Math.min(LONGEST_WAIT_SECONDS, ...waits));
+  return { ...(await checked(run, counts, Math.min(LONGEST_WAIT_SECONDS, ...waits))), focus: nextFocus(run) };
 }

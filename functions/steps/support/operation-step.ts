@@ -24,7 +24,7 @@ async function handOver(deps: Dependencies, operation: Operation): Promise<never
 }
 
 /** Makes a Lambda handler of a step: reads the operation, stops an execution that is out of date, passes the state on. */
-export function operationStep(step: Step): Handler {
+export function operationStep(step: Step, { mayFocus = false } = {}): Handler {
   return async (deps, event): Promise<ExecutionState> => {
     const { version, state: input } = StepEvent.parse(event);
     const state = ExecutionState.parse(input);
@@ -42,7 +42,8 @@ export function operationStep(step: Step): Handler {
       throw new Superseded(`The state machine is of version ${version}, and its handlers of ${VERSION}`);
     }
 
-    const ledger = await Ledger.load(deps, operation.id);
+    const isFocused = mayFocus && state.focus?.turn === operation.work.turn && !operation.cancelRequested;
+    const ledger = await Ledger.load(deps, operation.id, isFocused ? state.focus : undefined);
     const run = new Run(deps, state, operation, ledger, await findCluster(deps, operation.clusters[0]?.id ?? ""));
     await completeGivingUp(run);
     const result = await step(run);

@@ -17,7 +17,7 @@ import { changeOperation } from "../../../lib/operations/records.ts";
 const CONFIRMATION_LASTS_MS = 3_000;
 
 /** What a step hands on to the next state. */
-export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "status">>;
+export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "focus" | "status">>;
 export type Step = (run: Run) => Promise<StepResult>;
 
 /** One invocation of one step: the operation as it was read, and the only ways in which a step may change it. */

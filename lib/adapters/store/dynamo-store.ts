@@ -9,7 +9,7 @@ import {
 } from "@aws-sdk/client-dynamodb";
 import { inParallel } from "../../core/batches.ts";
 import { Conflict } from "../../core/errors.ts";
-import type { Collection, IndexName, Key, Page, PageQuery, Store, Stored } from "../../core/ports/store.ts";
+import type { Collection, IndexName, Key, Page, PageQuery, SortRange, Store, Stored } from "../../core/ports/store.ts";
 import { indexKey, TABLE_KEY } from "../../core/table.ts";
 import { callAws } from "../aws/errors.ts";
 import { fromCursor, toCursor } from "./cursor.ts";
@@ -20,6 +20,14 @@ const IS_UNCHANGED = "revision = :revision";
 
 function revisionValue({ revision }: { revision: number }): Item {
   return { ":revision": { N: String(revision) } };
+}
+
+function narrowing(range: SortRange | undefined): { condition: string; values: Item } {
+  if (!range) return { condition: "", values: {} };
+  if (typeof range === "string")
+    return { condition: ` AND begins_with(${TABLE_KEY.sort}, :prefix)`, values: { ":prefix": { S: range } } };
+  const values = { ":from": { S: range.from }, ":to": { S: range.to } };
+  return { condition: ` AND ${TABLE_KEY.sort} BETWEEN :from AND :to`, values };
 }
 
 /** The store on DynamoDB, and on dynalite when embedded. */
@@ -35,18 +43,18 @@ export class DynamoStore implements Store {
     return item && fromItem(collection, item);
   }
 
-  async list<T>(collection: Collection<T>, partition: string, prefix = ""): Promise<Stored<T>[]> {
+  async list<T>(collection: Collection<T>, partition: string, range?: SortRange): Promise<Stored<T>[]> {
     if (!isPossibleKey(partitionOf(collection, partition))) return [];
-    const range = prefix ? ` AND begins_with(${TABLE_KEY.sort}, :prefix)` : "";
+    const { condition, values } = narrowing(range);
     const records: Stored<T>[] = [];
     let lastKey: Item | undefined;
     do {
       const page = await this.queryPage({
         ConsistentRead: true,
-        KeyConditionExpression: `${TABLE_KEY.partition} = :partition${range}`,
+        KeyConditionExpression: `${TABLE_KEY.partition} = :partition${condition}`,
         ExpressionAttributeValues: {
           ":partition": { S: partitionOf(collection, partition) },
-          ...(prefix && { ":prefix": { S: prefix } }),
+          ...values,
         },
         ExclusiveStartKey: lastKey,
       });

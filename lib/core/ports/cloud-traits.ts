@@ -19,6 +19,8 @@ export interface CloudTraits {
   product: string;
   attachBatch: number;
   detachBatch: number;
+  /** A pool refuses the next batch until it is done with the last. */
+  takesOneWriteAtATime?: boolean;
   hasClientToken: boolean;
   /** How long after an unanswered write its absence from the lists starts to mean something. */
   settleSeconds: number;

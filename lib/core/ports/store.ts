@@ -21,6 +21,9 @@ export interface Collection<T> {
 /** A record as it was read. Its revision must still stand for a write to go through. */
 export type Stored<T> = T & { revision: number };
 
+/** The sort keys that start with a prefix, or that lie between two, both included. */
+export type SortRange = string | { from: string; to: string };
+
 export interface PageQuery {
   partition: string;
   limit: number;
@@ -39,8 +42,8 @@ export interface Page<T> {
 /** Every write is to one item and conditional, and every read is consistent. */
 export interface Store {
   get<T>(collection: Collection<T>, key: Key): Promise<Stored<T> | undefined>;
-  /** A whole partition in the order of its sort keys, or the part whose sort keys start with `prefix`. */
-  list<T>(collection: Collection<T>, partition: string, prefix?: string): Promise<Stored<T>[]>;
+  /** A whole partition in the order of its sort keys, or a part of it. */
+  list<T>(collection: Collection<T>, partition: string, range?: SortRange): Promise<Stored<T>[]>;
   /** `undefined` if the key is taken. */
   create<T>(collection: Collection<T>, record: T): Promise<Stored<T> | undefined>;
   /** Throws `Conflict` unless the stored revision is still `record.revision`. */

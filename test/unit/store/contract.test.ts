@@ -88,12 +88,14 @@ describe.each(stores)("the store on %s", (_name, store) => {
     await expect(store.replace(jobs, old)).rejects.toThrow(Conflict);
   });
 
-  test("lists one collection's partition in order, whole or by prefix", async () => {
+  test("lists one collection's partition in order, whole, by prefix or between two keys", async () => {
     for (const id of ["b2", "a", "b1"]) await add(id);
     await add("c", { group: "other" });
     await store.create({ ...jobs, name: "others" }, job("d"));
     expect(ids(await store.list(jobs, "g"))).toEqual(["a", "b1", "b2"]);
     expect(ids(await store.list(jobs, "g", "b"))).toEqual(["b1", "b2"]);
+    expect(ids(await store.list(jobs, "g", { from: "a", to: "b1" }))).toEqual(["a", "b1"]);
+    expect(ids(await store.list(jobs, "g", { from: "b2", to: "b2" }))).toEqual(["b2"]);
   });
 
   test("lists a partition of several megabytes whole", async () => {

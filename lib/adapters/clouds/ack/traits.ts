@@ -8,6 +8,7 @@ export const ACK_TRAITS: CloudTraits = {
   // ACK states no limit. This many ids fit into a removal's URL, and onto one page when they are read back.
   attachBatch: 100,
   detachBatch: 100,
+  takesOneWriteAtATime: true,
   hasClientToken: false,
   // ACK does not say how far its lists lag. A whole attach takes about five minutes; by now it has stopped the machine.
   settleSeconds: 180,

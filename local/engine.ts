@@ -23,6 +23,8 @@ export interface EmbeddedEngineOptions {
   clock: Clock;
   random(): number;
   log: Log;
+  /** Each step waits for this before it starts. */
+  admit?(): Promise<void>;
   /** Hears each event of each execution's history. */
   observe?(name: string, event: HistoryEvent): void;
 }
@@ -134,8 +136,9 @@ export class EmbeddedEngine implements Engine {
 
   private invoke(name: string, handler: TaskHandler, event: unknown): Promise<unknown> {
     // Once aborted, the interpreter fires all of a Task's remaining retries at once.
-    const isLive = this.running.has(name);
-    const invocation = isLive ? invokeAsLambda(handler, event) : Promise.reject(new Error("The execution was stopped"));
+    const startIfLive = (): Promise<unknown> =>
+      this.running.has(name) ? invokeAsLambda(handler, event) : Promise.reject(new Error("The execution was stopped"));
+    const invocation = this.options.admit?.().then(startIfLive) ?? startIfLive();
     const forget = (): boolean => this.invocations.delete(invocation);
     this.invocations.add(invocation);
     invocation.then(forget, forget);

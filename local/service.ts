@@ -25,6 +25,7 @@ import { EmbeddedEngine } from "./engine.ts";
 import { listen } from "./http-server.ts";
 import { jsonLog, type LogLevel } from "./log.ts";
 import { Metrics } from "./metrics.ts";
+import { spareTime } from "./spare-time.ts";
 import { requireSimulatedClouds } from "./speed.ts";
 import { startTicker } from "./ticker.ts";
 
@@ -55,7 +56,7 @@ async function createEngine(distribution: string, clock: Clock, log: Log): Promi
   ];
   const definitions = Definitions.parse(Object.fromEntries(await Promise.all(WORKFLOWS.map(read))));
   const interpreterPath = join(distribution, "interpreter.cjs");
-  return new EmbeddedEngine({ definitions, interpreterPath, clock, random: Math.random, log });
+  return new EmbeddedEngine({ definitions, interpreterPath, clock, random: Math.random, log, admit: spareTime() });
 }
 
 /** The API, the console, and `/metrics` for any token that the API accepts. */

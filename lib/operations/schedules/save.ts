@@ -21,6 +21,7 @@ import { actOnChange, type ScheduleCommand, withVersion } from "./change.ts";
 import { rulesForSchedule } from "./decide.ts";
 import { type LivePool, lookUpPool, withPoolClaimed } from "./pool.ts";
 import { maySeeSchedule } from "./read.ts";
+import { stepWarnings } from "./steps.ts";
 
 const SUBJECT = "The schedule";
 const MAX_WARNINGS = 20;
@@ -126,7 +127,7 @@ export async function saveSchedule(
   const { actor, source } = saving;
   requireRole(actor, "operator", "Saving a schedule");
   const { cluster, pool } = await locate(deps, saving);
-  const warnings = await warningsFor(deps, saving);
+  const warnings = [...(await stepWarnings(deps, saving.definition, pool)), ...(await warningsFor(deps, saving))];
   const scripts = sealScripts(saving.definition);
   const version: Version = {
     id: digest([scripts.sealed, cluster.id, pool.id, actor.name, source]).slice(0, 32),

@@ -38,6 +38,16 @@ describe("saving a schedule", () => {
     expect([status, body.errors]).toEqual([422, [{ path, message: expect.stringMatching(message) }]]);
   });
 
+  it("warns of each step between firings that the pool's maxStep would refuse", async () => {
+    const harness = start({
+      config: (config) => Object.assign(config.clusters["vke-demo"], { pools: { workers: { maxStep: 3 } } }),
+    });
+    const { warnings } = await save(harness, schedule({ "08:00": 3, "12:00": 6, "20:00": 1 }));
+    expect(warnings.filter((warning: string) => warning.startsWith("A firing"))).toEqual([
+      "A firing would be refused: The step from 6 to 1 is larger than clusters.vke-demo.pools.workers.maxStep, which is 3.",
+    ]);
+  });
+
   it("gives a pool one schedule, however it is named, until that one is deleted or moved", async () => {
     const harness = start();
     const { items: pools } = await harness.ask("GET", "/v1/clusters/vke-demo/pools");

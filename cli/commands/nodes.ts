@@ -12,7 +12,7 @@ export function labelTexts(labels: Record<string, string> = {}): string[] {
 }
 
 function readiness({ kubernetes }: NodeView): Span {
-  if (!kubernetes) return styled("dim", "unregistered");
+  if (!kubernetes) return styled("dim", "no Node");
   const text = `${kubernetes.ready ? "Ready" : "NotReady"}${kubernetes.cordoned ? ",cordoned" : ""}`;
   return styled(kubernetes.ready && !kubernetes.cordoned ? "green" : "yellow", text);
 }

@@ -13,7 +13,7 @@ function row(...cells: (string | false | undefined)[]): string {
 
 export function nodesMessage(place: string, total: number, shown: NodeView[]): ChatMessage {
   const rows = shown.map(({ instanceId, nodeName, pool, status, kubernetes }) => {
-    const readiness = kubernetes ? `${kubernetes.ready ? "" : "Not"}Ready` : "unregistered";
+    const readiness = kubernetes ? `${kubernetes.ready ? "" : "Not"}Ready` : "no Node";
     return row(instanceId, nodeName, pool, status.phase, readiness, kubernetes?.cordoned && "cordoned");
   });
   const rest = total > shown.length && `… and ${total - shown.length} more. Name a pool, or add --selector.`;

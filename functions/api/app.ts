@@ -1,5 +1,7 @@
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { compress } from "hono/compress";
+import { methodNotAllowed } from "hono/method-not-allowed";
 import { secureHeaders } from "hono/secure-headers";
 import { z } from "zod";
 import { Problem } from "../../lib/core/errors.ts";
@@ -11,7 +13,7 @@ import { requireRole } from "../../lib/operations/access.ts";
 import { serveWebhooks } from "../chat/routes.ts";
 import { authenticate } from "./authenticate.ts";
 import { openApiDocument } from "./openapi.ts";
-import { problemResponse } from "./problems.ts";
+import { problemResponse, wrongMethod } from "./problems.ts";
 import { readBody } from "./read-body.ts";
 import { rideOut } from "./ride-out.ts";
 import type { Call, Route } from "./route.ts";
@@ -49,6 +51,9 @@ function refuseLargeBody(): never {
 export function createApi(deps: Dependencies): Hono {
   const app = new Hono();
   app.use(secureHeaders(), bodyLimit({ maxSize: MAX_DOCUMENT_BYTES, onError: refuseLargeBody }));
+  app.use(methodNotAllowed({ app, onMethodNotAllowed: (_context, methods) => wrongMethod(methods) }));
+  // A plan names every pod that it would evict, which for 1,000 nodes can pass Lambda's 6 MB.
+  app.use("/v1/plans", compress());
   app.onError((error) => problemResponse(error, deps.log));
   app.notFound(() =>
     problemResponse(new Problem(404, "no-such-route", "There is no such route. See /openapi.json."), deps.log),

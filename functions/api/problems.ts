@@ -29,6 +29,11 @@ function problem(status: number, code: string, detail: string, errors: Fault[] =
   });
 }
 
+export function wrongMethod(allowed: string[]): Response {
+  const allow = allowed.join(", ");
+  return problem(405, "wrong-method", `This route takes ${allow}. See /openapi.json.`, [], { allow });
+}
+
 /** Any error as an RFC 9457 problem. One that Muster did not expect is logged, and its words are withheld. */
 export function problemResponse(error: unknown, log: Log): Response {
   if (error instanceof Problem) {

@@ -1,3 +1,4 @@
+import { gunzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { Unavailable } from "../../lib/core/errors.ts";
 import { secretHash } from "../../lib/core/hash.ts";
@@ -28,18 +29,33 @@ describe("the API", () => {
       await post({ ...request, padding: "x".repeat(1024 * 1024) }),
       await post(join("vke-dmeo", ["i-1"])),
       await muster.call("GET", "/v1/operations?next=garbage"),
+      await muster.call("GET", "/v1/tokens?next=garbage"),
+      await muster.call("DELETE", "/v1/operations"),
     ];
 
     expect(replies.map(({ status, body }) => `${status} ${body.code}`)).toEqual([
       ...["400 unreadable", "400 unreadable", "401 unauthenticated", "401 unauthenticated", "401 token-expired"],
       ...["403 forbidden", "403 forbidden", "403 forbidden", "404 not-found", "404 not-found", "404 no-such-route"],
-      ...["413 too-large", "422 invalid", "422 invalid"],
+      ...["413 too-large", "422 invalid", "422 invalid", "422 invalid", "405 wrong-method"],
     ]);
     expect(new Set(replies.map(({ headers }) => headers.get("content-type")))).toEqual(
       new Set(["application/problem+json"]),
     );
+    expect(replies.at(-1)?.headers.get("allow")).toContain("POST");
     expect(JSON.stringify(replies[0])).not.toContain("hunter2");
     expect(muster.simulator.state().cloudCalls).toBe(0);
+  });
+
+  it("compresses a plan for a client that takes that", async () => {
+    const muster = start();
+    const body = JSON.stringify(join("vke-demo", muster.simulator.addInstances({ cluster: "vke-demo", count: 20 })));
+    const headers = { authorization: "Bearer operator", "accept-encoding": "gzip" };
+
+    const reply = await muster.settle(
+      Promise.resolve(muster.api.request("/v1/plans", { method: "POST", headers, body })),
+    );
+
+    expect(JSON.parse(gunzipSync(await reply.arrayBuffer()).toString()).targets).toHaveLength(20);
   });
 
   it("gives every fault of a request at once", async () => {

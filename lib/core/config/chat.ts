@@ -50,7 +50,6 @@ const ChatUser = fields({
   role: Role,
   clusters: clusterList,
 });
-export type ChatUser = z.infer<typeof ChatUser>;
 
 const ChatChannel = fields({
   platform: oneOf(...PLATFORMS),

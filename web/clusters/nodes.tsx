@@ -9,9 +9,9 @@ import { Table } from "../parts/table.tsx";
 import { useLoad } from "../use-load.ts";
 import { labelChips, taintChips } from "./labels.tsx";
 
-function stateOfNode({ status: { phase }, kubernetes }: NodeView): string {
+function stateOfNode({ status: { phase }, kubernetes }: NodeView, hasKubernetes: boolean): string {
   if (phase !== "Running") return phase.toLowerCase();
-  return kubernetes?.ready === false ? "not-ready" : "ready";
+  return hasKubernetes && !kubernetes?.ready ? "not-ready" : "ready";
 }
 
 function matches({ instanceId, name, nodeName, pool, kubernetes }: NodeView, search: string): boolean {
@@ -19,7 +19,13 @@ function matches({ instanceId, name, nodeName, pool, kubernetes }: NodeView, sea
   return [instanceId, name, nodeName, pool, ...labels].some((text) => text?.toLowerCase().includes(search));
 }
 
-function NodeTable({ nodes, drift }: { nodes: NodeView[]; drift: DriftView[] }): VNode {
+interface NodeTableProps {
+  nodes: NodeView[];
+  drift: DriftView[];
+  hasKubernetes: boolean;
+}
+
+function NodeTable({ nodes, drift, hasKubernetes }: NodeTableProps): VNode {
   const drifted = new Set(drift.map(({ instanceId }) => instanceId));
   return (
     <Table
@@ -30,13 +36,13 @@ function NodeTable({ nodes, drift }: { nodes: NodeView[]; drift: DriftView[] }):
         Node: ({ nodeName, name, instanceId }) => (
           <>
             <strong>{nodeName ?? name}</strong>
-            <p class="mono muted">{instanceId}</p>
+            {instanceId !== (nodeName ?? name) && <p class="mono muted">{instanceId}</p>}
           </>
         ),
         Pool: ({ pool, nodePoolId }) => pool ?? nodePoolId,
         State: (node) => (
           <>
-            <Badge state={stateOfNode(node)} /> {node.kubernetes?.cordoned && <Badge state="cordoned" />}{" "}
+            <Badge state={stateOfNode(node, hasKubernetes)} /> {node.kubernetes?.cordoned && <Badge state="cordoned" />}{" "}
             {drifted.has(node.instanceId) && <Badge state="drifted" />}
             {node.status.reason && <p class="small muted">{node.status.reason}</p>}
           </>
@@ -85,7 +91,7 @@ export function Nodes({ cluster, hasKubernetes }: { cluster: string; hasKubernet
           {(all) => {
             const found = all.filter((node) => matches(node, search));
             if (found.length === 0) return <Empty title={all.length > 0 ? "No node matches" : "No nodes"} />;
-            return <NodeTable nodes={found} drift={drift.data ?? []} />;
+            return <NodeTable nodes={found} drift={drift.data ?? []} hasKubernetes={hasKubernetes} />;
           }}
         </Loaded>
       </Section>

@@ -3,8 +3,8 @@ import { counted } from "../../lib/client/phrases.ts";
 import { inWords } from "../parts/badge.tsx";
 
 /** `Join prod/gpu`. */
-export function headline({ kind, cluster, request }: OperationSummary): string {
-  const place = [cluster ?? request.stack, request.nodePoolId].filter(Boolean).join("/");
+export function headline({ kind, cluster, pool, request }: OperationSummary): string {
+  const place = [cluster ?? request.stack, pool ?? request.nodePoolId].filter(Boolean).join("/");
   return `${inWords(kind)} ${place}`.trim();
 }
 

@@ -116,6 +116,7 @@ export const OperationSummary = z
     actor: z.string(),
     source: Source,
     cluster: z.string().optional().describe("The cluster's name in the config."),
+    pool: z.string().optional().describe("The name of the pool that a join or a scale is for, once it is known."),
     request: z.record(z.string(), z.unknown()),
     createdAt: z.iso.datetime(),
     endedAt: z.iso.datetime().optional(),

@@ -218,5 +218,5 @@ test("a schedule's past firing leads to its operation", async () => {
   await client.schedules.save("mornings", schedule, { now: true });
   const page = await signedIn("schedules/mornings");
   await page.getByRole("region", { name: "Past firings" }).getByRole("link").first().click();
-  await page.getByRole("heading", { name: /^Scale ack-demo/ }).waitFor();
+  await page.getByRole("heading", { name: "Scale ack-demo/workers" }).waitFor();
 });

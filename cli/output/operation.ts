@@ -81,9 +81,9 @@ function leftoverLines(targets: TargetView[]): Line[] {
   const leftovers = targets.flatMap(({ id, leftovers = [] }) => leftovers.map((leftover) => ({ id, ...leftover })));
   return alike(leftovers, ({ command }) => command).flatMap((group): Line[] => [
     "",
-    ...alike(group, ({ message }) => message).map((same) => [
+    ...alike(group, ({ code, message }) => [code, message]).map((same) => [
       styled("red", "Left over"),
-      ` on ${someOf(same.map(({ id }) => id))}: ${same[0].message}`,
+      ` on ${someOf(same.map(({ id }) => id))} (${same[0].code}): ${same[0].message}`,
     ]),
     ["  Clear it with: ", styled("command", group[0].command)],
   ]);

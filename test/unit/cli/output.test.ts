@@ -57,6 +57,16 @@ describe("output", () => {
     expect(text).toContain("This erases the system disk of 1 machine and may erase the data disk of 1 machine.");
   });
 
+  it("names each leftover's code, by which the manual lists them", async () => {
+    const leftovers = [{ code: "detach-failed", message: "It is still in its pool.", command: "muster cleanup op-1" }];
+    const targets = [target("i-abc", { outcome: "needs-attention", leftovers })];
+    const routes = { "GET /v1/operations/op-1": operation({ status: "needs-attention", targets }) };
+
+    expect((await runCli("status op-1", { routes })).stdout).toContain(
+      "i-abc (detach-failed): It is still in its pool.",
+    );
+  });
+
   it("lines up names in wide characters", () => {
     const rows = [
       ["训练", "a"],

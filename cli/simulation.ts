@@ -2,10 +2,12 @@ import { randomBytes } from "node:crypto";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { messageOf } from "../lib/core/errors.ts";
+import { parseConfig } from "../lib/core/config/config.ts";
+import { InvalidInput, messageOf } from "../lib/core/errors.ts";
 import { secretHash } from "../lib/core/hash.ts";
-import type { Simulator, World } from "../simulator/index.ts";
+import type { Listening, Simulator } from "../simulator/index.ts";
 import { UsageError } from "./exit.ts";
+import type { WorldFile } from "./world-file.ts";
 
 const HEADER = "# Written by `muster simulate`, which replaces it at each start.\n";
 
@@ -37,23 +39,37 @@ function configOf(simulator: Simulator, approvals: object[] | undefined, colleag
   return { ...config, clusters: Object.fromEntries(clusters), tokens: [...config.tokens, colleague], approvals };
 }
 
+async function listenWith(port: number, speed: number, file?: WorldFile): Promise<Listening> {
+  const { listen, InvalidInput: InvalidWorld } = await import("../simulator/index.ts");
+  const listening = await listen({ port, speed, world: file?.world }).catch((error: unknown) => {
+    if (!file || !(error instanceof InvalidWorld))
+      throw new UsageError(`The simulator cannot start: ${messageOf(error)}`);
+    throw new InvalidInput(file.subject, [{ path: "", message: error.message }]);
+  });
+  try {
+    // A world's names go into the config, whose rules are stricter than the simulator's.
+    if (file) parseConfig(listening.simulator.config(), file.subject);
+  } catch (error) {
+    await listening.close();
+    throw error;
+  }
+  return listening;
+}
+
 /** Starts the simulator on loopback, and writes a config and a `.env` that point at it. */
 export async function startSimulation(options: {
   folder: string;
   port: number;
   speed: number;
-  world?: World;
+  worldFile?: WorldFile;
   /** Approval rules for the config. Every cluster then reports to the simulated Slack channel. */
   approvals?: object[];
 }): Promise<Simulation> {
-  const { folder, approvals, ...settings } = options;
+  const { folder, approvals, port, speed, worldFile } = options;
   const [configPath, envPath] = [join(folder, "muster.yaml"), join(folder, ".env")];
   await Promise.all([configPath, envPath].map(requireReplaceable));
 
-  const { listen } = await import("../simulator/index.ts");
-  const { simulator, close } = await listen(settings).catch((error: unknown) => {
-    throw new UsageError(`The simulator cannot start: ${messageOf(error)}`);
-  });
+  const { simulator, close } = await listenWith(port, speed, worldFile);
   const colleagueToken = `muster_${randomBytes(32).toString("hex")}`;
   try {
     await mkdir(folder, { recursive: true });

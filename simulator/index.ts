@@ -2,6 +2,7 @@ import { Simulator, type SimulatorOptions } from "./simulator.ts";
 
 export type { Delivery, Message as ChatMessage } from "./chat/platform.ts";
 export { LostReply, type SimulatorRequest } from "./http.ts";
+export { InvalidInput } from "./input.ts";
 export type { Behaviour, MachineInput, World } from "./model/specs.ts";
 export { type Listening, listen } from "./server.ts";
 export type { InstanceState, State } from "./state.ts";

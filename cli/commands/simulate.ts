@@ -1,14 +1,10 @@
 import { join } from "node:path";
-import { parse } from "yaml";
-import { messageOf } from "../../lib/core/errors.ts";
-import { decodeText } from "../../lib/core/input/document.ts";
-import type { World } from "../../simulator/index.ts";
 import type { Context } from "../context.ts";
-import { UsageError } from "../exit.ts";
 import { portOption, speedOption, untilAborted } from "../launch.ts";
 import { type Register, readInput } from "../options.ts";
 import { styled } from "../output/screen.ts";
 import { startSimulation } from "../simulation.ts";
+import type { WorldFile } from "../world-file.ts";
 
 interface Flags {
   dir: string;
@@ -17,14 +13,10 @@ interface Flags {
   world?: string;
 }
 
-/** The simulator checks the contents itself. */
-async function readWorld(context: Context, path: string): Promise<World> {
-  const text = decodeText(await readInput(context, path), path);
-  try {
-    return parse(text);
-  } catch (error) {
-    throw new UsageError(`${path} is not YAML or JSON: ${messageOf(error)}`);
-  }
+/** The simulator's schemas are loaded only here, so that the other commands start quickly. */
+async function loadWorld(context: Context, path: string): Promise<WorldFile> {
+  const { readWorld } = await import("../world-file.ts");
+  return readWorld(await readInput(context, path), path);
 }
 
 export const registerSimulate: Register = (program, context) => {
@@ -37,8 +29,8 @@ export const registerSimulate: Register = (program, context) => {
     .option("--world <FILE>", "further clusters, pools and machines to start with")
     .action(({ dir, port, speed = 1, world: worldPath }: Flags) =>
       context.interruptible(async (signal) => {
-        const world = worldPath === undefined ? undefined : await readWorld(context, worldPath);
-        const { simulator, configPath, stop } = await startSimulation({ folder: dir, port, speed, world });
+        const worldFile = worldPath === undefined ? undefined : await loadWorld(context, worldPath);
+        const { simulator, configPath, stop } = await startSimulation({ folder: dir, port, speed, worldFile });
         const serve = `muster serve --config ${configPath} --data-dir ${join(dir, "data")}`;
         context.out.print([
           ["The simulator is listening on ", styled("bold", simulator.origin)],

@@ -3,14 +3,24 @@ import { populateEmrCluster } from "../emr/model.ts";
 import { InvalidInput } from "../input.ts";
 import { seat } from "./membership.ts";
 import { findPool, type Model } from "./model.ts";
-import { type ClusterSpec, type MachineSpec, type PoolSpec, poolSchema, type worldSchema } from "./specs.ts";
+import {
+  type ClusterSpec,
+  clusterSchema,
+  type MachineSpec,
+  type PoolSpec,
+  poolSchema,
+  type worldSchema,
+} from "./specs.ts";
 import type { Cluster, Machine, Pool } from "./types.ts";
+
+const CLUSTER_SETTINGS = ["name", "vpc", "subnet", "version", "nodeLimit", "publicAccess", "refusesInTask"] as const;
 
 export function requireCluster(model: Model, idOrName: string): Cluster {
   const clusters = [...model.clusters.values()];
   const cluster = model.clusters.get(idOrName) ?? clusters.find(({ name }) => name === idOrName);
   if (cluster) return cluster;
-  throw new InvalidInput(`cluster: there is no "${idOrName}"; use one of ${clusters.map(({ id }) => id).join(", ")}`);
+  const known = clusters.map(({ id, name }) => (name === id ? id : `${id} (${name})`)).join(", ");
+  throw new InvalidInput(`cluster: there is no "${idOrName}"; use one of ${known}`);
 }
 
 export function requirePool(cluster: Cluster, idOrName: string): Pool {
@@ -40,8 +50,9 @@ export function populateCluster(model: Model, spec: ClusterSpec): Cluster {
   if (existing && spec.cloud !== undefined && spec.cloud !== existing.cloud) {
     throw new InvalidInput(`cloud: "${spec.id}" is already a cluster on ${existing.cloud}; choose another id`);
   }
+  if (existing) refuseNewSettings(existing, spec);
   const name = spec.name ?? spec.id;
-  if (!existing && [...model.clusters.values()].some((other) => other.name === name)) {
+  if (!existing && [...model.clusters.values(), ...model.emrClusters.values()].some((other) => other.name === name)) {
     throw new InvalidInput(`name: another cluster is already called "${name}"`);
   }
   const cluster = existing ?? model.addCluster(spec);
@@ -70,6 +81,9 @@ export function populateMachines(model: Model, spec: MachineSpec): Machine[] {
   if (spec.ids && spec.ids.length !== count) {
     throw new InvalidInput(`count: it is ${count}, but ids has ${spec.ids.length}; leave one of them out`);
   }
+  if (spec.nodeIds.length > (pool ? count : 0)) {
+    throw new InvalidInput("nodeIds: only members have one; name their pool, and give at most one id for each machine");
+  }
   refuseRepeats("ids", spec.ids ?? [], model.machines);
   refuseRepeats("nodeIds", spec.nodeIds, cluster.members);
 
@@ -78,6 +92,13 @@ export function populateMachines(model: Model, spec: MachineSpec): Machine[] {
     if (pool) seat(model, pool, machine, spec.nodeIds[index]);
     return machine;
   });
+}
+
+/** A cluster that is there takes only pools, and a setting must not be dropped in silence. */
+function refuseNewSettings(cluster: Cluster, spec: ClusterSpec): void {
+  const defaults = clusterSchema.parse({ id: spec.id });
+  const field = CLUSTER_SETTINGS.find((name) => spec[name] !== defaults[name] && spec[name] !== cluster[name]);
+  if (field) throw new InvalidInput(`${field}: "${spec.id}" is there already, and takes only pools; choose another id`);
 }
 
 /** Puts an entry's place in its list before the field that its fault names. */

@@ -7,7 +7,9 @@ const MOST_MACHINES_AT_ONCE = 10_000;
 const name = z.string().min(1).max(128);
 const count = z.int().min(0);
 const seconds = z.number().min(0);
-const range = z.tuple([seconds, seconds]).refine(([low, high]) => low <= high, "write the lower bound first");
+const range = z
+  .tuple([seconds, seconds], "write a pair of bounds, such as [30, 60]")
+  .refine(([low, high]) => low <= high, "write the lower bound first");
 const billing = z.enum(["postpaid", "prepaid"]);
 
 export const behaviourSchema = z.enum(["healthy", "init-fails", "never-ready", "stuck", "cleanup-fails"]);

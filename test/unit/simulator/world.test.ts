@@ -89,6 +89,9 @@ describe("a world", () => {
     [{ clusters: [{ id: "c-1" }] }, /clusters\[0\]\.cloud: .* needs one of .*vke/],
     [{ clusters: [{ id: "c-1", cloud: "vke", name: "vke-demo" }] }, /clusters\[0\]\.name: another cluster/],
     [{ clusters: [{ id: "vke-demo", pools: [{ name: "system" }] }] }, /clusters\[0\]\.pools\[0\]\.name: .* has nodes/],
+    [{ clusters: [{ id: "c-1", cloud: "vke", name: "emr-demo" }] }, /clusters\[0\]\.name: another cluster/],
+    [{ clusters: [{ id: "vke-demo", nodeLimit: 3 }] }, /clusters\[0\]\.nodeLimit: .* takes only pools/],
+    [{ machines: [{ cluster: "vke-demo", nodeIds: ["n-1"] }] }, /machines\[0\]\.nodeIds: only members/],
     [{ cluster: [] }, /Unrecognized key: "cluster"/],
   ])("names the place of the fault in %j", (world, message) => {
     expect(() => setUp({ world })).toThrow(message);

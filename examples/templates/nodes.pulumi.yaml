@@ -1,5 +1,5 @@
 # Joins one machine of yours to a VKE pool, and adds a group of task nodes to an EMR cluster.
-#   muster apply -f examples/templates/nodes.pulumi.yaml --stack ingest --account vke --param instanceId=i-...
+#   muster apply -f examples/templates/nodes.pulumi.yaml --stack ingest --account vke --param instanceId=i-abc
 name: ingest
 runtime: yaml
 

@@ -24,11 +24,7 @@ const EXAMPLES: Record<string, { after?: string; pools: (string | null)[] }> = {
 const read = (path: string) => parse(readFileSync(path, "utf8"));
 const kindOf = (file: string): string => read(`${FOLDER}/${file}`).kind;
 
-function startWithMachines() {
-  const harness = start({ world: { machines: [{ cluster: "vke-demo", ids: IDS, gpus: 8 }] } });
-  harness.simulator.addPool("vke-demo", { name: "training" });
-  return harness;
-}
+const startWithMachines = () => start({ world: read("examples/world.yaml") });
 
 async function runExample(harness: Harness, file: string) {
   const { exitCode, stdout, stderr } = await cli(harness, `${kindOf(file)} -f ${FOLDER}/${file} --yes`);

@@ -40,7 +40,7 @@ function listed(phrases: string[]): string {
 export function erasurePhrases(erases: Erasure[]): string[] {
   return alike(erases, ({ when }) => when).map((group) => {
     const disks = group.map(({ disk, device }) => `the ${disk} disk${device ? ` ${device}` : ""}`);
-    return `erases ${listed(disks)} ${OCCASIONS[group[0].when]}`;
+    return `erases ${listed([...new Set(disks)])} ${OCCASIONS[group[0].when]}`;
   });
 }
 

@@ -7,6 +7,8 @@ import { messageOf, Problem } from "../lib/core/errors.ts";
 export interface DataFolder {
   store: string;
   secrets: string;
+  /** A file that whoever restores a backup creates. */
+  restoredMark: string;
   release(): Promise<void>;
 }
 
@@ -42,5 +44,5 @@ export async function takeDataFolder(path: string): Promise<DataFolder> {
     const message = `Another muster serve is already using ${path}. Stop it, or choose another --data-dir.`;
     throw new Problem(409, "data-folder-in-use", message);
   }
-  return { store, secrets, release: () => lock.close() };
+  return { store, secrets, restoredMark: join(path, "restored"), release: () => lock.close() };
 }

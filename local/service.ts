@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { createApi } from "../functions/api/app.ts";
 import { authenticate } from "../functions/api/authenticate.ts";
 import { serveConsole } from "../functions/api/console.ts";
 import { stepHandlers } from "../functions/steps/index.ts";
-import { resumeOperations } from "../functions/tick/recover.ts";
+import { abandonOperations, resumeOperations } from "../functions/tick/recover.ts";
 import { tick } from "../functions/tick/tick.ts";
 import { wire } from "../functions/wiring.ts";
 import { loadConfig } from "../lib/adapters/config/load-config.ts";
@@ -83,6 +84,13 @@ async function warnOfGaps({ config, secrets, log }: Dependencies, url: string): 
   for (const name of secretNames(config)) await secrets.get(name).catch((error) => log.warn(messageOf(error)));
 }
 
+async function takeUpWork(deps: Dependencies, restoredMark: string): Promise<void> {
+  if (!existsSync(restoredMark)) return resumeOperations(deps);
+  await abandonOperations(deps);
+  await rm(restoredMark);
+  deps.log.warn("Started from a backup; the operations that were running in it have been ended, not resumed");
+}
+
 /** Runs the same handlers and state machines as the AWS stack does, in this process. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { configPath, environment, speed } = options;
@@ -119,7 +127,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       return answer(request);
     });
     stops.push(server.close);
-    resuming = resumeOperations(deps);
+    resuming = takeUpWork(deps, folder.restoredMark);
     await resuming;
     stops.push(startTicker(clock, log, () => tick(deps).then(() => metrics.noteTick())));
 

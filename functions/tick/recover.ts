@@ -1,7 +1,8 @@
-import { Superseded } from "../../lib/core/errors.ts";
+import { type Failure, Superseded, Unavailable } from "../../lib/core/errors.ts";
 import { digest } from "../../lib/core/hash.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { OPEN, type Operation, type OperationEvent, operations } from "../../lib/core/records/operation.ts";
+import { someOf } from "../../lib/core/views/phrases.ts";
 import { abandonTargets, endOperation } from "../../lib/operations/end.ts";
 import { announce, announcementName } from "../../lib/operations/events.ts";
 import { executionName, startExecution, withNextEpoch, workflowOf } from "../../lib/operations/executions.ts";
@@ -19,12 +20,29 @@ const STALLED = {
   message: `Its workflow was restarted ${MAX_STALLS} times and made no progress. The service's logs say why it died.`,
 };
 
+const RESTORED = {
+  code: "restored",
+  message: "It was running when the backup was taken, and the machines may have changed since.",
+};
+
 /** Changes whenever any target has moved. */
 function progressOf({ work }: Operation, ledger: Ledger): number {
   const marks = ledger
     .all()
     .map(({ id, outcome, timeline, registeredAt }) => [id, outcome, timeline.length, registeredAt]);
   return Number.parseInt(digest([work.stage, marks]).slice(0, 12), 16);
+}
+
+/** Ends an operation with no call to the outside. It must be under a new epoch, which fences its handlers. */
+async function abandon(deps: Dependencies, operation: Operation, failure: Failure): Promise<void> {
+  const work = { ...operation.work, halted: failure, error: failure, givingUp: failure };
+  const fenced = await deps.store.replace(operations, { ...operation, work });
+  const ledger = await Ledger.load(deps, operation.id);
+  await abandonTargets(fenced, ledger, failure);
+  await endOperation(deps, fenced, ledger, (current) => {
+    if (current.execution.epoch !== fenced.execution.epoch)
+      throw new Superseded(`${current.id} was restarted meanwhile`);
+  });
 }
 
 /** The one recovery for everything: run the workflow again, under a new epoch. Its steps do what remains. */
@@ -44,13 +62,7 @@ async function restart(deps: Dependencies, operation: Operation): Promise<void> 
     await startExecution(deps, await deps.store.replace(operations, { ...next, execution, events }));
     return deps.log.warn("operation restarted", { operationId: operation.id, epoch: execution.epoch });
   }
-  const work = { ...next.work, halted: STALLED, error: STALLED, givingUp: STALLED };
-  const fenced = await deps.store.replace(operations, { ...next, execution, work });
-  const ledger = await Ledger.load(deps, operation.id);
-  await abandonTargets(fenced, ledger, STALLED);
-  await endOperation(deps, fenced, ledger, (current) => {
-    if (current.execution.epoch !== execution.epoch) throw new Superseded(`${current.id} was restarted meanwhile`);
-  });
+  await abandon(deps, { ...next, execution }, STALLED);
 }
 
 async function recoverExecution(deps: Dependencies, operation: Operation): Promise<void> {
@@ -92,4 +104,16 @@ export function recoverOperations(deps: Dependencies): Promise<void> {
 /** For the embedded service's start-up, when every execution is known to have died with the last process. */
 export function resumeOperations(deps: Dependencies): Promise<void> {
   return eachOpen(deps, restart);
+}
+
+/** In place of that, on a store from a backup: what an operation had yet to do may since have been done, and undone. */
+export async function abandonOperations(deps: Dependencies): Promise<void> {
+  const left = new Set<string>();
+  await eachOpen(deps, async (_deps, operation) => {
+    left.add(operation.id);
+    await abandon(deps, withNextEpoch(deps, operation), RESTORED);
+    left.delete(operation.id);
+  });
+  // The tick would resume them.
+  if (left.size > 0) throw new Unavailable(`Could not end ${someOf([...left])}, which the backup holds as running`);
 }

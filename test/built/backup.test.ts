@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { PATIENTLY, type SimulatedSite, startSimulatedSite } from "../support/processes.ts";
@@ -31,31 +31,32 @@ async function follow(lines: string[]) {
 }
 
 describe("the manual's backup and restore", () => {
-  it("bring back a join that was under way, wipe nothing again, and forget what came later", async () => {
-    const id = await site.addMachine();
-    const nodes = { clusterId: "vke-demo", nodes: [id] };
-    const joining = await running.client.submit({
-      kind: "join",
-      clusterId: "vke-demo",
-      instanceIds: [id],
-      confirmDiskWipe: true,
-    });
-    await vi.waitFor(async () => expect((await site.machine(id))?.diskWipes).toBe(1), PATIENTLY);
+  it("bring back a join that was under way, resume nothing, and forget what came later", async () => {
+    const [canary, waiting] = [await site.addMachine("stuck"), await site.addMachine()];
+    const common = { clusterId: "vke-demo", confirmDiskWipe: true };
+    const joining = await running.client.submit({ kind: "join", instanceIds: [canary, waiting], canary: 1, ...common });
+    await vi.waitFor(async () => expect((await site.machine(canary))?.diskWipes).toBe(1), PATIENTLY);
 
     await follow(BACKUP);
+    await site.control("behaviour", { id: canary, behaviour: "healthy" });
     expect((await running.client.wait(joining.id)).status).toBe("succeeded");
-    const later = await running.client.submit({
-      kind: "configure",
-      ...nodes,
-      kubernetesConfig: { labels: { a: "b" } },
-    });
-    await running.client.wait(later.id);
+    const later = await running.client.submit({ kind: "remove", nodes: [waiting], ...common });
+    expect((await running.client.wait(later.id)).status).toBe("succeeded");
+    const before = await site.machine(waiting);
     await follow(RESTORE);
 
-    expect((await running.client.wait(joining.id)).status).toBe("succeeded");
-    expect((await running.client.listEvents(joining.id)).items.map(({ type }) => type)).toContain("restarted");
+    expect(await running.client.getOperation(joining.id)).toMatchObject({
+      status: "needs-attention",
+      error: { code: "restored" },
+      targets: [{ outcome: "needs-attention" }, { outcome: "refused" }],
+    });
     await expect(running.client.listEvents(later.id)).rejects.toMatchObject({ status: 404 });
-    expect(await site.machine(id)).toMatchObject({ diskWipes: 1, node: { metadata: { labels: { a: "b" } } } });
     expect(statSync(join(site.folder, "muster-backup.tgz")).mode & 0o077).toBe(0);
+    expect(existsSync(join(site.folder, "muster/restored"))).toBe(false);
+
+    await running.client.cleanup(joining.id);
+    expect((await running.client.wait(joining.id)).outcomes).toEqual({ succeeded: 1, refused: 1 });
+    expect((await site.machine(canary))?.diskWipes).toBe(1);
+    expect(await site.machine(waiting)).toEqual(before);
   });
 });

@@ -1,13 +1,11 @@
-import { DescribeExecutionCommand, GetExecutionHistoryCommand, ListExecutionsCommand } from "@aws-sdk/client-sfn";
-import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { synthesizeDefinitions } from "../../../infra/definitions.ts";
-import { Throttled } from "../../../lib/core/errors.ts";
-import { hasEnded, type OperationView } from "../../../lib/core/views/operation.ts";
 import { WORKFLOWS } from "../../../lib/core/workflow.ts";
-import { listen, type Simulator } from "../../../simulator/index.ts";
+import { listen } from "../../../simulator/index.ts";
 import { deploy } from "../../support/aws/deployment.ts";
-import { Harness } from "../../support/harness.ts";
-import { PATHS } from "./paths.ts";
+import { PATH_NAMES, PATHS } from "./paths.ts";
+import { deployedService, embeddedService, PATIENTLY, type Service } from "./services.ts";
+import type { Walked } from "./walks.ts";
 
 // On moto every Wait is real, so the simulated clouds are quick, and all the paths run at once.
 const world = {
@@ -28,152 +26,56 @@ const world = {
     listLagSeconds: 0,
   },
 };
-const PATIENTLY = { timeout: 420_000, interval: 2000 };
-const STATES = "arn:aws:states:us-east-1:123456789012";
-
-/** Throttles the first invocation of each step of the chosen operations. */
-function throttling() {
-  const chosen = new Set<string>();
-  const throttled = new Set<string>();
-  function beforeStep(step: string, { state }) {
-    const invocation = `${state.operationId} ${step}`;
-    if (!chosen.has(state.operationId) || throttled.has(invocation)) return;
-    throttled.add(invocation);
-    throw new Throttled("Not yet");
-  }
-  return { chosen, beforeStep };
-}
-
-/** What must be the same on both engines. */
-function ending({ status, error, targets }: OperationView, states: string[], simulator: Simulator, cluster: string) {
-  const machines = simulator.state().instances.filter((machine) => machine.cluster === cluster);
-  return {
-    status,
-    error: error?.code,
-    targets: targets.map((target) => [target.outcome, target.error?.code]),
-    lastState: states.at(-1),
-    machines: machines.map(({ exists, pool, diskWipes }) => ({ exists, pool, diskWipes })),
-  };
-}
-
-async function runEmbedded({ requests, name, cluster }: (typeof PATHS)[number]) {
-  const { chosen, beforeStep } = throttling();
-  const muster = new Harness(definitions, {
-    world,
-    handlers: (steps) =>
-      Object.fromEntries(
-        Object.entries(steps).map(([step, handler]) => [
-          step,
-          async (event) => beforeStep(step, event) ?? handler(event),
-        ]),
-      ),
-  });
-  let ended: OperationView;
-  for (const request of requests(muster.simulator, cluster)) {
-    const operation = await muster.submit(request);
-    if (name === "retry") chosen.add(operation.id);
-    ended = await muster.ended(operation);
-  }
-  return ending(ended, muster.statesOf(ended), muster.simulator, cluster);
-}
-
-async function historyOf(workflow: string, execution: string) {
-  const executionArn = `${STATES}:execution:Prod-${workflow}:${execution}`;
-  await vi.waitFor(
-    async () =>
-      expect((await aws.states.send(new DescribeExecutionCommand({ executionArn }))).status).not.toBe("RUNNING"),
-    PATIENTLY,
-  );
-  const { events = [] } = await aws.states.send(new GetExecutionHistoryCommand({ executionArn }));
-  return {
-    states: events.flatMap(({ stateEnteredEventDetails }) => stateEnteredEventDetails?.name ?? []),
-    errors: events.flatMap(({ lambdaFunctionFailedEventDetails }) => lambdaFunctionFailedEventDetails?.error ?? []),
-  };
-}
-
-async function runDeployed({ workflow, requests, name, cluster }: (typeof PATHS)[number]) {
-  let ended: OperationView;
-  for (const request of requests(clouds.simulator, cluster)) {
-    const { id } = await aws.call("POST", "/v1/operations", JSON.stringify(request));
-    if (name === "retry") faults.chosen.add(id);
-    ended = await vi.waitUntil(async () => {
-      const operation = await aws.call("GET", `/v1/operations/${id}`);
-      return hasEnded(operation.status) && operation;
-    }, PATIENTLY);
-  }
-  const history = await historyOf(workflow, `${ended.id}-1`);
-  return { ...history, ending: ending(ended, history.states, clouds.simulator, cluster) };
-}
-
-async function executionsOf(workflow: string) {
-  const stateMachineArn = `${STATES}:stateMachine:Prod-${workflow}`;
-  return (await aws.states.send(new ListExecutionsCommand({ stateMachineArn, maxResults: 1000 }))).executions ?? [];
-}
 
 const definitions = synthesizeDefinitions();
-const faults = throttling();
 let clouds: Awaited<ReturnType<typeof listen>>;
 let aws: Awaited<ReturnType<typeof deploy>>;
 
-beforeAll(async () => {
-  clouds = await listen({ port: 0, world });
-  aws = await deploy(clouds.simulator);
-  aws.functions.beforeStep = faults.beforeStep;
-});
-afterAll(async () => {
-  await aws?.stop();
-  await clouds?.close();
+it.each(WORKFLOWS)("knows a success, a retry and a compensation path of %s", (workflow) => {
+  expect(PATHS.filter((path) => path.workflow === workflow).map(({ name }) => name)).toEqual(PATH_NAMES);
 });
 
 describe("the synthesized stack, on moto's Step Functions", () => {
-  let runs: Promise<Awaited<ReturnType<typeof runDeployed>>>[];
-  beforeAll(() => {
-    runs = PATHS.map(runDeployed);
+  let service: Service;
+  let runs: Promise<Walked>[];
+  beforeAll(async () => {
+    clouds = await listen({ port: 0, world });
+    aws = await deploy(clouds.simulator);
+    service = deployedService(aws, clouds.simulator);
+    runs = PATHS.map((path) => path.walk(service, path));
     // Each failure is reported by its own test.
     void Promise.allSettled(runs);
+  });
+  afterAll(async () => {
+    await aws?.stop();
+    await clouds?.close();
   });
 
   it.each(PATHS)(
     "ends the $name path of $workflow as the embedded engine does",
     { timeout: PATIENTLY.timeout },
     async (path) => {
-      const { ending: deployed, states, errors } = await runs[PATHS.indexOf(path)];
+      const deployed = await runs[PATHS.indexOf(path)];
+      const embedded = await path.walk(embeddedService(definitions, world), path);
 
-      expect(deployed).toEqual(await runEmbedded(path));
-      expect(deployed).toMatchObject({
-        status: path.ends,
-        lastState: path.ends === "succeeded" ? "Succeeded" : "DidNotSucceed",
-      });
-      expect(states).toContain(path.through);
-      if (path.name === "retry") expect(errors).toContain("Throttled");
+      expect(deployed.ending).toEqual(embedded.ending);
+      expect(deployed.ending).toMatchObject(path.expected);
+      for (const { states, errors } of [deployed, embedded]) {
+        expect(states).toEqual(expect.arrayContaining(path.through));
+        expect(errors).toEqual(expect.arrayContaining(path.errors ?? []));
+      }
     },
   );
 
-  it("answers a chat command, after a retry", async () => {
-    const { chat } = clouds.simulator;
-    const failures = ["answerCommand"];
-    aws.functions.beforeStep = (step) => {
-      if (step === failures[0] && failures.pop()) throw new Throttled("Not yet");
-    };
-    const { path, body, headers } = chat.say({ platform: "slack", text: "pools vke-demo" });
+  it("has announced each change of status to EventBridge, but for the one that was dropped", async () => {
+    const dropped = await runs[PATHS.findIndex(({ cluster }) => cluster === "announce-compensation")];
 
-    await aws.call("POST", path, body, headers);
+    const failed = [];
+    for (const name of await service.executionsOf("announce")) {
+      if ((await service.historyOf("announce", name)).execution !== "succeeded") failed.push(name);
+    }
 
-    await vi.waitFor(() => expect(chat.messages.map(({ text }) => text).join()).toContain("workers"), PATIENTLY);
-    const [{ name }] = await executionsOf("chat");
-    expect(await historyOf("chat", name)).toEqual({
-      states: ["AnswerCommand", "SendReply", "MoreToSay", "Said"],
-      errors: ["Throttled"],
-    });
-  });
-
-  it("has run every workflow, and announced each change of status to EventBridge", async () => {
-    for (const workflow of WORKFLOWS) expect((await executionsOf(workflow)).length, workflow).toBeGreaterThan(0);
-    await vi.waitFor(
-      async () =>
-        expect(new Set((await executionsOf("announce")).map(({ status }) => status))).toEqual(new Set(["SUCCEEDED"])),
-      PATIENTLY,
-    );
+    expect(failed).toEqual([dropped.name]);
   });
 
   it("gives each function every right, variable and index that it used", async () => {

@@ -4,6 +4,7 @@ import { CreateTableCommand } from "@aws-sdk/client-dynamodb";
 import { CreateEventBusCommand, EventBridgeClient } from "@aws-sdk/client-eventbridge";
 import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { CreateStateMachineCommand, SFNClient } from "@aws-sdk/client-sfn";
+import { DynamoStore } from "../../../lib/adapters/store/dynamo-store.ts";
 import type { Simulator } from "../../../simulator/index.ts";
 import { startDynalite } from "../dynalite.ts";
 import { scratch } from "../stack.ts";
@@ -76,5 +77,6 @@ export async function deploy(simulator: Simulator) {
     await functions.stop();
     await Promise.all([lambda.close(), gate.close(), dynamo.stop()]);
   }
-  return { stack, functions, states, calls: gate.calls, call, stop };
+  const store = new DynamoStore(dynamo.client, id);
+  return { stack, functions, states, store, calls: gate.calls, published: gate.published, call, stop };
 }

@@ -19,8 +19,8 @@ parentPort.on("message", async ({ event, port }) => {
 /** Runs each function of the stack, from its staged asset and with only its own environment, in a thread of its own. */
 export class Functions {
   endpoint = "";
-  /** May throw, to make an invocation fail before it starts. */
-  beforeStep: (step: string, event: unknown) => void = () => {};
+  /** May throw or reject, to make an invocation fail before it starts. */
+  beforeStep: (step: string, event: unknown) => unknown = () => {};
   private readonly workers = new Map<string, Worker>();
 
   constructor(private readonly stack: SynthesizedStack) {}

@@ -1,4 +1,5 @@
 import { text } from "node:stream/consumers";
+import type { Announcement } from "../../../lib/core/views/events.ts";
 import { serveOnLoopback } from "../loopback.ts";
 import type { SynthesizedStack } from "./synthesized.ts";
 
@@ -27,6 +28,8 @@ export interface AwsCall {
  */
 export async function startGate(stack: SynthesizedStack, backends: { dynamodb: string; others: string }) {
   const calls: AwsCall[] = [];
+  /** The detail of each event that EventBridge has taken. */
+  const published: Announcement[] = [];
   const server = await serveOnLoopback(async (request, response) => {
     const { authorization = "", "x-amz-target": target, "content-type": type, "x-amz-date": date } = request.headers;
     const [, functionId = "", service = ""] = /Credential=(\w+)\/\d+\/[\w-]+\/(\w+)\//.exec(authorization) ?? [];
@@ -48,7 +51,9 @@ export async function startGate(stack: SynthesizedStack, backends: { dynamodb: s
       headers,
       body,
     }).catch(() => undefined);
+    if (action === "events:PutEvents" && reply?.ok)
+      published.push(...JSON.parse(body).Entries.map(({ Detail }) => JSON.parse(Detail)));
     response.writeHead(reply?.status ?? 503).end(await reply?.text());
   });
-  return { ...server, calls };
+  return { ...server, calls, published };
 }

@@ -2,14 +2,22 @@
 
 import copy
 import sys
+import time
+from types import SimpleNamespace
 
 from moto.core.config import default_user_config
 from moto.server import main
 from moto.stepfunctions.models import StateMachine
+from moto.stepfunctions.parser.asl.component.common.retry import retrier_decl
+
+LONGEST_RETRY_PAUSE_SECONDS = 2
 
 default_user_config["stepfunctions"].update(execute_state_machine=True)
 
 # Starting an execution deep-copies the machine with its earlier executions, whose locks cannot be copied.
 StateMachine.__deepcopy__ = lambda machine, _memo: copy.copy(machine)
+
+# An announcement backs off for hours before it is dropped. Every attempt is still made, and every Wait takes its time.
+retrier_decl.time = SimpleNamespace(sleep=lambda seconds: time.sleep(min(seconds, LONGEST_RETRY_PAUSE_SECONDS)))
 
 main(["--host", "127.0.0.1", "--port", sys.argv[1]])

@@ -78,6 +78,9 @@ export async function settleSize(run: Run): Promise<StepResult> {
   const { pool, size, isAtRest } = census;
   const wanted = order ? size : Math.max(size, to);
   const verdict = await verdictOn(run, course, census);
+  // An autoscaler's minimum is what was asked for, so it stands even where the cloud could not meet it.
+  if (pool.autoscaling && order && pool.autoscaling.min > size)
+    await run.ledger.strandPool(pool.id, stillBuying(pool, `Its autoscaler's minimum is ${pool.autoscaling.min}.`));
   if (pool.autoscaling || (pool.desiredSize ?? wanted) <= wanted) return conclude(run, verdict);
   const obstacle = isAtRest
     ? (outOfPatience(run) ?? (await withdraw(run, census, wanted)))

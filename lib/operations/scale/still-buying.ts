@@ -3,8 +3,9 @@ import type { Operation } from "../../core/records/operation.ts";
 import type { Ledger } from "../ledger.ts";
 
 /** The leftover of an order that could not be taken back. */
-export function stillBuying({ name }: { name: string }, reason: string): Failure {
-  const message = `The pool ${name} may want more nodes than it has, and then buys them later, unlabelled. Lower its desired size, or scale again. ${reason}`;
+export function stillBuying({ name, autoscaling }: { name: string; autoscaling?: object }, reason: string): Failure {
+  const setting = autoscaling ? "minimum" : "desired size";
+  const message = `The pool ${name} may want more nodes than it has, and then buys them later, unlabelled. Lower its ${setting}, or scale again. ${reason}`;
   return { code: "pool-will-buy", message };
 }
 

@@ -140,4 +140,19 @@ describe.each(CLUSTERS)("growing a pool on %s", (cluster) => {
     expect((await muster.run(scale(cluster, { size: 3, standby }))).error?.code).toBe("pool-autoscaled");
     expect((await muster.run(scale(cluster, { size: 6 }))).error?.code).toBe("out-of-bounds");
   });
+
+  it("says that an autoscaled pool will go on buying when the cloud cannot meet its new minimum", async () => {
+    const muster = startQuickly();
+    const pool = muster.simulator.pool(cluster, "workers");
+    pool.autoscaling = { enabled: true, min: 0, max: 5 };
+    pool.supply = { machines: 1, limit: "stock" };
+
+    const operation = await muster.run(scale(cluster, { size: 2 }));
+
+    expect([pool.autoscaling.min, pool.members.size]).toEqual([2, 1]);
+    expect(operation).toMatchObject({ status: "needs-attention", error: { code: "shortfall" } });
+    expect(operation.targets.flatMap(({ leftovers = [] }) => leftovers)).toMatchObject([
+      { code: "pool-will-buy", message: expect.stringContaining("Lower its minimum") },
+    ]);
+  });
 });

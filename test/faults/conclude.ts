@@ -1,8 +1,11 @@
+import { DEFAULT_APPROVAL_MINUTES } from "../../lib/core/config/approvals.ts";
+import type { OperationRecord } from "../../lib/core/records/operation.ts";
+import { hasEnded } from "../../lib/core/views/operation.ts";
 import { CHECKS } from "./checks/index.ts";
 import type { Trial } from "./trial.ts";
 import { command } from "./workload/client.ts";
 
-/** Longer than any one of Muster's own time limits. */
+/** Longer than any one of Muster's own time limits, but for the day that a request may await approval. */
 const LONGEST_WAIT_SECONDS = 4 * 3600;
 
 /** Long enough for every late handler to wake, and for two ticks. */
@@ -25,8 +28,24 @@ function tally(names: string[]) {
   return counts;
 }
 
-async function comeToRest(trial: Trial) {
+function describe({ witness }: Trial, { id, request, source, actor }: OperationRecord) {
+  const starter = source === "chat" ? actor.via?.split(" ")[0] : source;
+  if (witness.minimums.has(id)) return `scale under an autoscaler by ${starter}`;
+  if (request.kind === "move" && request.to.clusterId) return `move between clusters by ${starter}`;
+  return `${request.kind} by ${starter}`;
+}
+
+async function runToRest(trial: Trial) {
   for (let waited = 0; waited < LONGEST_WAIT_SECONDS && !trial.isAtRest; waited += 30) await trial.time.run(30);
+}
+
+/** Only a request that nobody has decided on gets longer, and only until it is due to expire. */
+async function comeToRest(trial: Trial) {
+  await runToRest(trial);
+  const open = [...trial.witness.operations.values()].filter(({ status }) => !hasEnded(status));
+  if (open.length === 0 || open.some(({ status }) => status !== "awaiting-approval")) return;
+  await trial.time.run(DEFAULT_APPROVAL_MINUTES * 60 - LONGEST_WAIT_SECONDS);
+  await runToRest(trial);
 }
 
 /** Does what the leftovers ask of a person: mends the machines, and runs the command. */
@@ -52,9 +71,7 @@ export async function conclude(trial: Trial): Promise<Verdict> {
   await comeToRest(trial);
 
   const { witness, story } = trial;
-  const operations = tally(
-    [...witness.operations.values()].map(({ request, source }) => `${request.kind} by ${source}`),
-  );
+  const operations = tally([...witness.operations.values()].map((operation) => describe(trial, operation)));
   const outcomes = tally(witness.reports.map(({ outcome }) => outcome).filter((outcome) => outcome !== "pending"));
   const breaches = Object.entries(CHECKS).flatMap(([check, find]) =>
     [...find(trial)].map((detail) => ({ check, detail })),

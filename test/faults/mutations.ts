@@ -20,6 +20,24 @@ export const MUTATIONS: Record<string, Mutation> = {
     breaks: 2,
     edits: [["lib/operations/review.ts", "if (missing.length === 0) return target;", "return target;"]],
   },
+  "dingtalk-trusted": {
+    breaks: 2,
+    edits: [["lib/adapters/chat/dingtalk/dingtalk.ts", "= !config.allowDestructive;", "= false;"]],
+  },
+  "move-stays-in-cluster": {
+    breaks: 7,
+    edits: [
+      [
+        "lib/operations/move/child-requests.ts",
+        '"join", clusterId, instanceIds',
+        '"join", clusterId: request.clusterId, instanceIds',
+      ],
+    ],
+  },
+  "unmet-minimum-unreported": {
+    breaks: 3,
+    edits: [["functions/steps/scale/settle-size.ts", "pool.autoscaling.min > size)", "false)"]],
+  },
   "no-look-before-resend": {
     breaks: 7,
     edits: [

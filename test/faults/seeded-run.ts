@@ -5,7 +5,7 @@ import { upheave } from "./injectors/upheavals.ts";
 import { drawWeather } from "./injectors/weather.ts";
 import { Trial } from "./trial.ts";
 import { actAsSomebody } from "./workload/people.ts";
-import { CLUSTERS, drawSite } from "./workload/world.ts";
+import { annexOf, CLUSTERS, drawSite, withAnnex, withAutoscaledPool } from "./workload/world.ts";
 
 /** Operations start within this time. A join takes about a minute, so they overlap. */
 const BUSY_SECONDS = 300;
@@ -18,8 +18,12 @@ export async function runSeed(definitions: Definitions, seed: number) {
   const dice = new Dice(seed, "world");
   const listLagSeconds = dice.pick([0, 2, 2, 10, 25]);
   const needsApproval = dice.chance(0.25);
+  const extras = new Dice(seed, "extras");
+  const hasAnnexes = extras.chance(0.25);
+  const trustsDingTalk = extras.chance(0.4);
   const trial = new Trial(definitions, {
     seed,
+    world: { clusters: hasAnnexes ? CLUSTERS.map(annexOf) : [] },
     timing: {
       joinSeconds: [30, 70],
       registrationLeadSeconds: [5, 20],
@@ -28,12 +32,18 @@ export async function runSeed(definitions: Definitions, seed: number) {
       listLagSeconds,
     },
     config(config) {
+      config.chat.dingtalk.allowDestructive = trustsDingTalk;
       if (needsApproval) config.approvals = [{ minNodes: 2, role: "operator", expiresAfterMinutes: 5 }];
     },
   });
   if (listLagSeconds > 2) trial.story.fault("stale reads", `the clouds' lists lag by ${listLagSeconds} s`);
+  trial.trustsDingTalk = trustsDingTalk;
   trial.indexLagSeconds = dice.pick([0, 0, 30, 150]);
-  const sites = dice.some(CLUSTERS, dice.pick([1, 1, 1, 2])).map((cluster) => drawSite(trial, dice, cluster));
+  const sites = dice
+    .some(CLUSTERS, dice.pick([1, 1, 1, 2]))
+    .map((cluster) => drawSite(trial, dice, cluster))
+    .map((site) => (extras.chance(0.25) ? withAutoscaledPool(trial, extras, site) : site))
+    .flatMap((site) => (hasAnnexes ? withAnnex(trial, extras, site) : site));
   trial.injectors = drawWeather(trial, new Dice(seed, "weather"));
 
   const people = Array.from({ length: dice.between(3, 6) }, async (_, index) => {

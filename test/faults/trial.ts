@@ -32,6 +32,8 @@ export interface Asked {
   /** Every operation id that came back for the key. */
   ids: string[];
   consents: boolean;
+  /** It could have been forged, so it may wipe or remove nothing until somebody approves. */
+  isDoubtful?: boolean;
   /** Where it was asked, for a trigger that hands back no id. */
   place?: string;
   /** A schedule starts operations again and again. */
@@ -63,6 +65,8 @@ export class Trial {
   readonly fleet: Fleet;
   injectors: Injectors = {};
   indexLagSeconds = 0;
+  /** Whether the config lets DingTalk's word alone wipe and remove. */
+  trustsDingTalk = false;
   /** Executions that began before an upgrade. */
   readonly outdated = new Set<string>();
   /** Until when each operation is in a crash loop, and the clouds are down. */

@@ -10,6 +10,8 @@ import type { Story } from "./story.ts";
 /** A machine at one moment, by the simulator's own account. */
 export interface Sight {
   exists: boolean;
+  /** The cluster that it is in, or was in last. */
+  clusterId?: string;
   member?: { id: string; pool: string; poolId: string; isInDefaultPool: boolean; phase: Phase };
   node?: KubernetesNode;
   /** Pods that a drain would have to move. */
@@ -44,6 +46,7 @@ function sightOf(machine: Machine): Sight {
   const workloads = [...cluster.kubernetes.pods.on(name)];
   return {
     exists,
+    clusterId: cluster.id,
     member: member && {
       id: member.id,
       pool: member.pool.name,
@@ -87,6 +90,8 @@ export class Witness {
   readonly operations = new Map<string, OperationRecord>();
   /** For each scale, the size of its pool when the operation last wrote while holding it. */
   readonly sizes = new Map<string, number | undefined>();
+  /** The same for the autoscaler's minimum, where the pool has one. */
+  readonly minimums = new Map<string, number>();
   private readonly lastOutcomes = new Map<string, string>();
 
   constructor(
@@ -101,6 +106,16 @@ export class Witness {
   see(machineId: string) {
     const machine = this.simulator.model.machines.get(machineId);
     return machine ? sightOf(machine) : NOTHING;
+  }
+
+  /** The other clusters that still have a Node for the machine. */
+  strayNodesOf(machineId: string) {
+    const { machines, clusters } = this.simulator.model;
+    const machine = machines.get(machineId);
+    const others = [...clusters.values()].filter((each) => each !== machine?.cluster && each.cloud === machine?.cloud);
+    return others
+      .filter(({ kubernetes, conventions }) => machine && kubernetes.nodes.peek(conventions.nodeName(machine)))
+      .map(({ id }) => id);
   }
 
   /** The simulator acts on a request before `send` returns, so nothing else can come between the two looks. */
@@ -131,7 +146,11 @@ export class Witness {
 
   private measure(operationId: string) {
     const { request, status } = this.operations.get(operationId) ?? {};
-    if (request?.kind === "scale" && status === "running") this.sizes.set(operationId, this.sizeOf(request));
+    if (request?.kind !== "scale" || status !== "running") return;
+    this.sizes.set(operationId, this.sizeOf(request));
+    if (!this.simulator.model.clusters.has(request.clusterId)) return;
+    const { autoscaling } = this.simulator.pool(request.clusterId, request.nodePoolId);
+    if (autoscaling.enabled) this.minimums.set(operationId, autoscaling.min);
   }
 
   private sizeOf({ clusterId, nodePoolId }: { clusterId: string; nodePoolId: string }) {

@@ -6,7 +6,7 @@ import type { Report } from "../witness.ts";
 import { carries, hasForeignCordon, lastReport, lineOf, requestOf } from "./evidence.ts";
 import { untrueSizes } from "./sizes.ts";
 
-type Destination = Pick<JoinRequest, "nodePoolId" | "kubernetesConfig">;
+type Destination = Pick<JoinRequest, "clusterId" | "nodePoolId" | "kubernetesConfig">;
 
 /** What the operation and its children had done to the machine by the time of the report. */
 function actsBehind(trial: Trial, { operationId, machineId, order }: Report) {
@@ -20,8 +20,9 @@ function settingsOf(node: KubernetesNode | undefined) {
   return JSON.stringify([node?.metadata.labels.team, node?.spec.taints?.find(({ key }) => key === "gpu")?.value]);
 }
 
-function* inService(trial: Trial, report: Report, { nodePoolId, kubernetesConfig }: Destination) {
+function* inService(trial: Trial, report: Report, { clusterId, nodePoolId, kubernetesConfig }: Destination) {
   const { member, node } = report.sight;
+  if (report.sight.clusterId !== clusterId) yield `it is in the cluster ${report.sight.clusterId}`;
   const isInPool = nodePoolId ? [member?.pool, member?.poolId].includes(nodePoolId) : member?.isInDefaultPool;
   if (!isInPool || member?.phase !== "running") yield `it is ${member?.phase} in the pool ${member?.pool}`;
   if (!node || !isReady(node)) return yield "it has no Ready Node";
@@ -45,7 +46,7 @@ function* asItWas(trial: Trial, report: Report) {
   const { member, node } = report.sight;
   if (!before) return;
   if (!before.member) return yield* outOfPool(trial, report);
-  if (member?.pool !== before.member.pool || member.phase === "deleting") return yield "it is not back in its pool";
+  if (member?.poolId !== before.member.poolId || member.phase === "deleting") return yield "it is not back in its pool";
   if (settingsOf(node) !== settingsOf(before.node)) yield `it has ${settingsOf(node)}, not ${settingsOf(before.node)}`;
   // A machine that was reinstalled has a new Node, on which nobody's earlier cordon is.
   const isSameNode = node !== undefined && node.metadata.uid === before.node?.metadata.uid;
@@ -67,7 +68,8 @@ function* untruths(trial: Trial, report: Report) {
     yield* hasLeft ? outOfPool(trial, report) : inService(trial, report, request);
   }
   if (request?.kind === "join") yield* inService(trial, report, request);
-  if (request?.kind === "move") yield* inService(trial, report, request.to);
+  if (request?.kind === "move")
+    yield* inService(trial, report, { ...request.to, clusterId: request.to.clusterId ?? request.clusterId });
   if (request?.kind === "remove") yield* outOfPool(trial, report);
   if (request?.kind === "configure" && !(sight.node && carries(sight.node, request.kubernetesConfig)))
     yield "its labels or taints are missing";
@@ -82,6 +84,7 @@ function* unreported(trial: Trial) {
     const isHalfWay = member ? member.phase !== "running" || isHeld : node !== undefined;
     const isAdmitted = witness.reports.some((report) => report.machineId === machineId && report.outcome === "kept");
     if (isHalfWay && !isAdmitted && !trial.vanished.has(machineId)) yield `${machineId} is left half-way, unreported`;
+    for (const clusterId of witness.strayNodesOf(machineId)) yield `${machineId} has left its Node in ${clusterId}`;
   }
   for (const { id, status } of witness.operations.values()) {
     if (status === "needs-attention") yield `the cleanup command did not clear ${id}`;

@@ -1,4 +1,5 @@
 import type { Trial } from "../trial.ts";
+import { actsOf, lineOf } from "./evidence.ts";
 
 /** What may change a pool's size behind Muster's back: a machine that vanished, or a failed one that was kept. */
 export function strays({ vanished, witness }: Trial) {
@@ -8,9 +9,19 @@ export function strays({ vanished, witness }: Trial) {
 
 export function* untrueSizes(trial: Trial) {
   for (const { id, status, request } of trial.witness.operations.values()) {
-    if (request.kind !== "scale" || status !== "succeeded" || strays(trial).size > 0) continue;
+    if (request.kind !== "scale") continue;
+    const minimum = trial.witness.minimums.get(id);
+    if (minimum !== undefined && actsOf(trial, "detach").some((act) => lineOf(trial, act.operationId).includes(id)))
+      yield `${id} removed a node from under an autoscaler`;
+    if (status !== "succeeded") continue;
+    if (minimum !== undefined && minimum !== (request.size ?? minimum))
+      yield `${id} succeeded with a minimum of ${minimum}, not ${request.size}`;
+
+    if (strays(trial).size > 0) continue;
     const size = trial.witness.sizes.get(id);
-    if (size !== (request.size ?? size)) yield `${id} succeeded with ${size} nodes, not ${request.size}`;
+    // Under an autoscaler, a size is a minimum.
+    const isRight = minimum === undefined ? size === (request.size ?? size) : (size ?? 0) >= minimum;
+    if (!isRight) yield `${id} succeeded with ${size} nodes, not ${request.size ?? minimum}`;
     const changes = trial.witness.reports.filter(
       (report) => report.operationId === id && report.outcome === "succeeded",
     );

@@ -8,14 +8,14 @@ export function* wipesAreAllowed(trial: Trial) {
     const { what, machineId, operationId, order } = act;
     const root = rootOf(trial, operationId);
     const machine = simulator.model.machines.get(machineId);
+    const asked = trial.asked.find((each) => trial.startedBy(each).some(({ id }) => id === root));
     const deed = `${operationId} sent ${machineId} its ${what}`;
 
     // ACK alone leaves the disk of a machine that it detaches as it is.
     const erases = what === "attach" || machine?.cloud !== "ack";
-    if (erases && !trial.asked.find((asked) => trial.startedBy(asked).some(({ id }) => id === root))?.consents)
-      yield `${deed} without consent`;
+    if (erases && !asked?.consents) yield `${deed} without consent`;
     if (what === "attach" && machine?.tags.muster !== "eligible") yield `${deed}, though it is not eligible`;
-    const needsApproval = witness.operations.get(root)?.events[0]?.status === "awaiting-approval";
+    const needsApproval = asked?.isDoubtful || witness.operations.get(root)?.events[0]?.status === "awaiting-approval";
     if (needsApproval && (trial.approvals.get(root) ?? Infinity) > order) yield `${deed} without approval`;
 
     // A move may attach twice: to the new pool, and back to the old. A detach that has failed erased nothing.

@@ -24,7 +24,8 @@ function executionsOf({ muster }: Trial) {
 }
 
 function anyNode({ trial, dice, site }: Scene) {
-  const nodes = site.machineIds.flatMap((id) => trial.witness.see(id).node ?? []);
+  const sights = site.machineIds.map((id) => trial.witness.see(id));
+  const nodes = sights.flatMap(({ clusterId, node }) => (clusterId === site.clusterId && node) || []);
   return dice.some(nodes, 1)[0];
 }
 

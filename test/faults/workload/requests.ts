@@ -1,6 +1,6 @@
 import type { Dice } from "../dice.ts";
 import type { Trial } from "../trial.ts";
-import { POOLS, type Site } from "./world.ts";
+import { AUTOSCALED_MAX, AUTOSCALED_POOL, POOLS, type Site } from "./world.ts";
 
 export const CONSENT = { confirmDiskWipe: true, confirmDataDiskWipe: true };
 
@@ -12,7 +12,10 @@ export interface Scene {
 
 /** Mostly machines that the request suits at this moment, and now and then any. */
 export function machines({ trial, dice, site }: Scene, wantsMembers: boolean) {
-  const suited = site.machineIds.filter((id) => Boolean(trial.witness.see(id).member) === wantsMembers);
+  const suited = site.machineIds.filter((id) => {
+    const { member, clusterId } = trial.witness.see(id);
+    return wantsMembers ? member && clusterId === site.clusterId : !member;
+  });
   return dice.some(suited.length > 0 && dice.chance(0.75) ? suited : site.machineIds, dice.between(1, 3));
 }
 
@@ -28,6 +31,10 @@ function kubernetesConfig({ dice }: Scene) {
   };
 }
 
+function pool({ dice, site }: Scene, shareAutoscaled: number) {
+  return site.hasAutoscaledPool && dice.chance(shareAutoscaled) ? AUTOSCALED_POOL : dice.pick(POOLS);
+}
+
 function destination(scene: Scene) {
   const { trial, dice, site } = scene;
   const isDefaultPool = dice.chance(0.25);
@@ -35,7 +42,7 @@ function destination(scene: Scene) {
   const initializeScript = Buffer.from(script).toString("base64");
   trial.secrets.push(script, initializeScript);
   return {
-    ...(isDefaultPool ? site.clusterId !== "ack-demo" && { initializeScript } : { nodePoolId: dice.pick(POOLS) }),
+    ...(isDefaultPool ? !site.clusterId.startsWith("ack") && { initializeScript } : { nodePoolId: pool(scene, 0.1) }),
     kubernetesConfig: kubernetesConfig(scene),
     timeoutMinutes: dice.between(2, 4),
     onFailure: dice.pick(["rollback", "rollback", "rollback", "rollback-all", "rollback-all", "keep"]),
@@ -54,11 +61,13 @@ function removal(scene: Scene) {
 }
 
 /** All of a scale but its size. */
-export function scaling(scene: Scene, mustConsent = false) {
+export function scaling(scene: Scene, mustConsent = false, nodePoolId = pool(scene, 0.5)) {
   const { dice, site } = scene;
+  // An autoscaled pool refuses standby machines.
+  const hasStandby = dice.chance(nodePoolId === AUTOSCALED_POOL ? 0.1 : 0.5);
   return {
-    nodePoolId: dice.pick(POOLS),
-    ...(dice.chance(0.5) && { standby: dice.some(site.machineIds, 3), buy: dice.chance(0.5) }),
+    nodePoolId,
+    ...(hasStandby && { standby: dice.some(site.machineIds, 3), buy: dice.chance(0.5) }),
     kubernetesConfig: kubernetesConfig(scene),
     timeoutMinutes: dice.between(2, 4),
     drain: drain(scene),
@@ -97,6 +106,15 @@ const REQUESTS: Record<string, Kind> = {
   },
   remove: { weight: 4, draw: removal },
   move: { weight: 3, draw: (scene) => ({ ...removal(scene), to: destination(scene) }) },
+  "move between clusters": {
+    weight: 12,
+    suits: ({ site }) => site.neighbourId !== undefined,
+    draw(scene) {
+      const clusterId = scene.site.neighbourId ?? "";
+      const to = { clusterId, ...destination({ ...scene, site: { clusterId, machineIds: [] } }) };
+      return { kind: "move", ...removal(scene), to };
+    },
+  },
   configure: {
     weight: 3,
     draw: (scene) => ({ nodes: machines(scene, true), kubernetesConfig: kubernetesConfig(scene) }),
@@ -106,6 +124,15 @@ const REQUESTS: Record<string, Kind> = {
     draw: (scene) => ({
       ...scaling(scene),
       ...scene.dice.pick([{ size: scene.dice.between(0, 4) }, { by: 1 }, { by: -1 }]),
+    }),
+  },
+  "scale under an autoscaler": {
+    weight: 12,
+    suits: ({ site }) => site.hasAutoscaledPool === true,
+    draw: (scene) => ({
+      kind: "scale",
+      ...scaling(scene, false, AUTOSCALED_POOL),
+      ...scene.dice.pick([{ size: scene.dice.between(0, AUTOSCALED_MAX + 1) }, { size: 2 }, { by: 1 }, { by: -1 }]),
     }),
   },
   "scale on EMR": {

@@ -23,8 +23,10 @@ async function sayInChat(scene: Scene) {
   const { trial, dice } = scene;
   const channel = `C${trial.asked.length}X`;
   const text = `${drawCommand(scene)} --yes`;
-  const asked = ask(trial, `chat for ${text}`, { consents: true, place: `channel ${channel}` });
-  const { path, headers, body } = trial.simulator.chat.say({ platform: dice.pick(["slack", "feishu"]), channel, text });
+  const platform = dice.pick(["slack", "feishu", "dingtalk"]);
+  const isDoubtful = platform === "dingtalk" && !trial.trustsDingTalk;
+  const asked = ask(trial, `${platform} for ${text}`, { consents: true, isDoubtful, place: `channel ${channel}` });
+  const { path, headers, body } = trial.simulator.chat.say({ platform, channel, text });
   const deliver = async (seconds: number) => {
     await trial.sleep(seconds);
     await trial.http(path, { method: "POST", headers, body });

@@ -4,11 +4,23 @@ import type { Trial } from "../trial.ts";
 
 export const CLUSTERS = ["vke-demo", "ack-demo", "cce-demo"];
 export const POOLS = ["workers", "batch"];
+export const AUTOSCALED_POOL = "elastic";
+export const AUTOSCALED_MAX = 3;
 
 /** One cluster, and the few machines over which its operations collide. */
 export interface Site {
   clusterId: string;
   machineIds: string[];
+  hasAutoscaledPool?: boolean;
+  /** A cluster of the same account and network, with which it shares its machines. */
+  neighbourId?: string;
+}
+
+/** An empty neighbour for one of `CLUSTERS`, as a world describes it. */
+export function annexOf(clusterId: string) {
+  const cloud = clusterId.slice(0, 3);
+  const pools = [{ name: "workers" }, { name: "batch", labels: { pool: "batch" } }, { name: "system" }];
+  return { id: `${cloud}-annex`, cloud, pools };
 }
 
 export function addMachine(trial: Trial, id: string, machine: MachineInput) {
@@ -29,10 +41,18 @@ function drawMachine(dice: Dice, cluster: string, isMember: boolean): MachineInp
   };
 }
 
+function addPods(trial: Trial, dice: Dice, clusterId: string, machineIds: string[]) {
+  const kubernetes = trial.simulator.kubernetes(clusterId);
+  kubernetes.addPod({ name: "agent", owner: "DaemonSet" });
+  kubernetes.addBudget({ name: "guarded", selector: { app: "guarded" }, maxUnavailable: 0 });
+  for (const node of machineIds.flatMap((id) => trial.witness.see(id).node?.metadata.name ?? [])) {
+    kubernetes.addPod({ node, terminationSeconds: dice.between(1, 30) });
+    if (dice.chance(0.25)) kubernetes.addPod({ node, labels: { app: "guarded" } });
+  }
+}
+
 export function drawSite(trial: Trial, dice: Dice, clusterId: string): Site {
-  const { simulator } = trial;
-  const kubernetes = simulator.kubernetes(clusterId);
-  simulator.addPool(clusterId, {
+  trial.simulator.addPool(clusterId, {
     name: "batch",
     labels: { pool: "batch" },
     boughtBehaviour: dice.chance(0.3) ? "init-fails" : "healthy",
@@ -41,12 +61,29 @@ export function drawSite(trial: Trial, dice: Dice, clusterId: string): Site {
   const machineIds = [true, true, false, false, false].map((isMember, index) =>
     addMachine(trial, `i-${clusterId.slice(0, 3)}${index}`, drawMachine(dice, clusterId, isMember)),
   );
-
-  kubernetes.addPod({ name: "agent", owner: "DaemonSet" });
-  kubernetes.addBudget({ name: "guarded", selector: { app: "guarded" }, maxUnavailable: 0 });
-  for (const node of machineIds.flatMap((id) => trial.witness.see(id).node?.metadata.name ?? [])) {
-    kubernetes.addPod({ node, terminationSeconds: dice.between(1, 30) });
-    if (dice.chance(0.25)) kubernetes.addPod({ node, labels: { app: "guarded" } });
-  }
+  addPods(trial, dice, clusterId, machineIds);
   return { clusterId, machineIds };
+}
+
+export function withAutoscaledPool({ simulator }: Trial, dice: Dice, site: Site): Site {
+  simulator.addPool(site.clusterId, {
+    name: AUTOSCALED_POOL,
+    autoscaling: { enabled: true, min: 0, max: AUTOSCALED_MAX },
+    boughtBehaviour: dice.chance(0.2) ? "init-fails" : "healthy",
+    ...(dice.chance(0.2) && { supply: { machines: 1 } }),
+  });
+  return { ...site, hasAutoscaledPool: true };
+}
+
+/** The site and its annex, which must be in the world. The annex brings two members, and they share all machines. */
+export function withAnnex(trial: Trial, dice: Dice, site: Site): Site[] {
+  const { id, cloud } = annexOf(site.clusterId);
+  trial.simulator.addInstances({ cluster: id, count: 1, pool: "system", bought: true, tags: {} });
+  const members = [5, 6].map((index) => addMachine(trial, `i-${cloud}${index}`, drawMachine(dice, id, true)));
+  addPods(trial, dice, id, members);
+  const machineIds = [...site.machineIds, ...members];
+  return [
+    { ...site, machineIds, neighbourId: id },
+    { clusterId: id, machineIds, neighbourId: site.clusterId },
+  ];
 }

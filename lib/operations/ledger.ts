@@ -131,8 +131,22 @@ export class Ledger {
 
   /** For a leftover that is no machine's: the pool becomes a target, for a person to see to. */
   async strandPool(poolId: string, leftover: Failure): Promise<void> {
-    await this.open([poolId]);
-    const target = this.byId.get(poolId);
-    if (target) await this.strand(target, leftover, undefined);
+    const known = this.byId.get(poolId);
+    if (known) return void (await this.strand(known, leftover, undefined));
+    // It is recorded as ended in one write, since no step would take up a pool that a crash had left pending.
+    const { operationId, deps } = this;
+    const at = deps.clock.now();
+    const error = { code: leftover.code, message: brief(leftover.message) };
+    const created = await deps.store.create(targets, {
+      operationId,
+      id: poolId,
+      outcome: "needs-attention",
+      timeline: [{ phase: "validating", at }],
+      endedAt: at,
+      error,
+      leftovers: [{ ...error, command: cleanupCommand(operationId) }],
+    });
+    if (!created) throw new Conflict(`Another handler is recording the targets of ${operationId}`);
+    this.byId.set(poolId, created);
   }
 }

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { Unavailable } from "../../../lib/core/errors.ts";
 import { CLUSTERS, CONSENT, expectFree, expectInService, outcomes } from "../../support/scenario.ts";
 import {
   buy,
@@ -102,6 +103,24 @@ describe("a scale that cannot finish", () => {
     expect(cleaned).toMatchObject({ status: "failed", error: { code: "shortfall" }, outcomes: { "rolled-back": 1 } });
     expect(existing(muster, idsOf(operation))).toEqual([]);
     expectSize(muster, cluster, 0);
+  });
+
+  it("ends when the reply is lost to the write that records its pool as a leftover", async () => {
+    const muster = startQuickly();
+    const pool = muster.simulator.pool(cluster, "workers");
+    pool.autoscaling = { enabled: true, min: 0, max: 5 };
+    pool.supply = { machines: 0, limit: "stock" };
+    const create = muster.store.create.bind(muster.store);
+    muster.store.create = async (kind, record) => {
+      const created = await create(kind, record);
+      if (kind.name === "target") throw new Unavailable("The reply was lost");
+      return created;
+    };
+
+    const operation = await muster.run(scale(cluster, { size: 1 }));
+
+    expect(operation).toMatchObject({ status: "needs-attention", error: { code: "shortfall" } });
+    expect(operation.targets).toMatchObject([{ leftovers: [{ code: "pool-will-buy" }] }]);
   });
 
   it("reports an order that an outage kept it from following as a leftover", async () => {

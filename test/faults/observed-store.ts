@@ -1,4 +1,5 @@
 import type { Collection, Store, Stored } from "../../lib/core/ports/store.ts";
+import { type PoolLock, poolLocks } from "../../lib/core/records/locks.ts";
 import { type OperationRecord, operations } from "../../lib/core/records/operation.ts";
 import { type TargetRecord, targets } from "../../lib/core/records/target.ts";
 import type { Trial } from "./trial.ts";
@@ -30,13 +31,18 @@ export function observedStore(store: Store, trial: Trial): Store {
     // A collection's name says what its records are.
     if (kind.name === operations.name) trial.witness.hearOperation(record as unknown as OperationRecord);
     if (kind.name === targets.name) trial.witness.hearTarget(record as unknown as TargetRecord);
+    if (kind.name === poolLocks.name) trial.witness.hearLock(record as unknown as PoolLock, true);
     return record;
   }
 
   return {
     get: (kind, key) => remembered(kind, `get ${key.partition} ${key.sort}`, () => store.get(kind, key)),
     list: (kind, ...range) => remembered(kind, `list ${JSON.stringify(range)}`, () => store.list(kind, ...range)),
-    delete: (kind, record) => written(kind, store.delete(kind, record)),
+    async delete(kind, record) {
+      const result = await written(kind, store.delete(kind, record));
+      if (kind.name === poolLocks.name) trial.witness.hearLock(record as unknown as PoolLock, false);
+      return result;
+    },
     replace: async (kind, record) => observe(kind, await written(kind, store.replace(kind, record))),
     async create(kind, record) {
       const created = await written(kind, store.create(kind, record));

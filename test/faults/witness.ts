@@ -1,3 +1,4 @@
+import type { PoolLock } from "../../lib/core/records/locks.ts";
 import type { OperationRecord } from "../../lib/core/records/operation.ts";
 import type { TargetRecord } from "../../lib/core/records/target.ts";
 import type { Simulator } from "../../simulator/index.ts";
@@ -92,6 +93,7 @@ export class Witness {
   readonly sizes = new Map<string, number | undefined>();
   /** The same for the autoscaler's minimum, where the pool has one. */
   readonly minimums = new Map<string, number>();
+  private readonly unlocked = new Set<string>();
   private readonly lastOutcomes = new Map<string, string>();
 
   constructor(
@@ -144,9 +146,16 @@ export class Witness {
     this.measure(id);
   }
 
+  /** An operation frees its pool before it ends. If it dies in between, another may change the pool's size. */
+  hearLock({ operationId }: PoolLock, isHeld: boolean) {
+    this.measure(operationId);
+    if (isHeld) this.unlocked.delete(operationId);
+    else this.unlocked.add(operationId);
+  }
+
   private measure(operationId: string) {
     const { request, status } = this.operations.get(operationId) ?? {};
-    if (request?.kind !== "scale" || status !== "running") return;
+    if (request?.kind !== "scale" || status !== "running" || this.unlocked.has(operationId)) return;
     this.sizes.set(operationId, this.sizeOf(request));
     if (!this.simulator.model.clusters.has(request.clusterId)) return;
     const { autoscaling } = this.simulator.pool(request.clusterId, request.nodePoolId);

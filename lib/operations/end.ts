@@ -20,9 +20,10 @@ export const CALL_PHASES: Record<Intent["action"], { before: Phase; after: Phase
 
 export type Call = Pick<Intent, "action" | "poolId">;
 
-/** What a target records of a call that has, or may have, arrived. */
+/** What a target records of a call that has, or may have, arrived. The task of its last call says nothing of this one. */
 export function callArrived({ action, poolId }: Call, at: number): Partial<TargetRecord> {
-  return { poolId, missingSince: undefined, ...(action === "attach" ? { attachedAt: at } : { detachedAt: at }) };
+  const moment = action === "attach" ? { attachedAt: at } : { detachedAt: at };
+  return { poolId, missingSince: undefined, taskId: undefined, ...moment };
 }
 
 /**

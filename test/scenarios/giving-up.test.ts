@@ -2,8 +2,9 @@ import { expect, it } from "vitest";
 import { Unavailable } from "../../lib/core/errors.ts";
 import type { Collection, Store, Stored } from "../../lib/core/ports/store.ts";
 import { poolLocks } from "../../lib/core/records/locks.ts";
+import { operationKey, operations } from "../../lib/core/records/operation.ts";
 import type { Harness } from "../support/harness.ts";
-import { addMachine, CONSENT, expectInService, join, outcomes, start } from "../support/scenario.ts";
+import { addMachine, CONSENT, expectFree, expectInService, join, outcomes, start } from "../support/scenario.ts";
 
 const CLUSTER = "vke-demo";
 
@@ -49,6 +50,28 @@ it("releases the nodes of a rollback-all join in the cleanup after it was given 
 
   expect((await muster.ended(operation, 1)).status).toBe("succeeded");
   expectInService(muster, id);
+});
+
+it.each([
+  ["ack-demo", "RemoveNodePoolNodes"],
+  ["cce-demo", "RemoveNode"],
+])("learns in a cleanup on %s that an unanswered undo never arrived", async (cluster, action) => {
+  const muster = start();
+  const id = addMachine(muster, cluster, { behaviour: "never-ready" });
+  const record = () => muster.store.get(operations, operationKey(operation.id));
+  muster.simulator.failNext(action, "serverError");
+  const operation = await muster.submit(join(cluster, [id], { timeoutMinutes: 5 }));
+  await muster.until(async () => (await record())?.work.intent?.action === "detach");
+  muster.simulator.setFaults({ serverError: 1 });
+  await stopUntil(muster, () => muster.logs.some(({ message }) => message === "operation ended"));
+  muster.simulator.setFaults({});
+
+  await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`);
+  expect((await muster.ended(operation, 1)).targets).toMatchObject([{ leftovers: [{ code: "detach-failed" }] }]);
+  await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`);
+
+  expect(outcomes(await muster.ended(operation, 1))).toEqual(["rolled-back"]);
+  expectFree(muster, id);
 });
 
 it("takes its pool's lock again for a cleanup", async () => {

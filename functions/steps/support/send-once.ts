@@ -40,7 +40,6 @@ export function recordArrival(
   return run.ledger.advance(target, CALL_PHASES[intent.action].after, {
     ...callArrived(intent, run.clock.now()),
     ...(intent.action === "attach" && { deadline: run.clock.in(minutes * 60) }),
-    taskId: undefined,
     ...changes,
   });
 }

@@ -2,6 +2,7 @@ import { inParallel } from "../../../lib/core/batches.ts";
 import type { Machine, Member } from "../../../lib/core/ports/inventory.ts";
 import { machineKey, purchases } from "../../../lib/core/records/machines.ts";
 import type { Order } from "../../../lib/core/records/resize.ts";
+import type { Target } from "../../../lib/core/records/target.ts";
 import { type Census, takeCensus } from "../../../lib/operations/scale/census.ts";
 import { wasHandedOver } from "../../../lib/operations/scale/origin.ts";
 import type { Run } from "../support/run.ts";
@@ -25,20 +26,34 @@ function isUndisturbed({ ledger }: Run, order: Order, { pool }: Census): boolean
   return pool.desiredSize === order.size - released.length;
 }
 
+/**
+ * How many machines the order has yet to bring. The pool also replaces those that it loses: the replacement is the
+ * order's if the lost machine was, and otherwise is not for an undo to release.
+ */
+function outstanding({ ledger }: Run, order: Order, { members }: Census): number {
+  const listed = new Set(members.map(({ instanceId }) => instanceId));
+  const tookItsPlace = ({ id, timeline }: Target): boolean =>
+    listed.has(id) || timeline.some(({ phase }) => phase === "removing");
+  return order.count - ledger.all().filter((target) => target.isBought && tookItsPlace(target)).length;
+}
+
 /** Makes a target of each machine that the order has brought, and records for good that the pool bought it. */
 export async function collectArrivals(run: Run, order: Order, census: Census): Promise<void> {
   const { deps, cluster, ledger, clock, operation } = run;
   const before = new Set(order.before);
   const known = new Set(ledger.all().map(({ id }) => id));
   const unknown = census.members.filter(({ nodeId, instanceId }) => !before.has(nodeId) && !known.has(instanceId));
-  if (unknown.length === 0) return;
+  const room = outstanding(run, order, census);
+  if (unknown.length === 0 || room <= 0) return;
   const found = await run.cloud.getMachines(unknown.map(({ instanceId }) => instanceId));
   const machines = new Map(found.map((machine) => [machine.id, machine]));
   const isCertain = isUndisturbed(run, order, census);
+  const arrivals = await inParallel(unknown, async (member) =>
+    (await cameOfOrder(run, order, member, machines.get(member.instanceId))) ? [member] : [],
+  );
 
-  await inParallel(unknown, async (member) => {
+  await inParallel(arrivals.flat().slice(0, room), async (member) => {
     const { instanceId: id, poolId, nodeId, nodeName, privateIp } = member;
-    if (!(await cameOfOrder(run, order, member, machines.get(id)))) return;
     const purchase = { machine: machineKey(deps.config, cluster, id), nodeId, operationId: operation.id };
     if (isCertain) await deps.store.create(purchases, { ...purchase, at: clock.now() });
     const warnings = isCertain || member.isBought || census.pool.autoscaling ? undefined : [IN_DOUBT];

@@ -57,6 +57,19 @@ describe.each(CLUSTERS)("a scale on %s", (cluster) => {
     expectSize(muster, cluster, 0);
   });
 
+  it("releases no more than it ordered, though the pool replaces a lost machine meanwhile", async () => {
+    const muster = startQuickly();
+    const [lost = ""] = await ownMachines(muster, cluster, 1, { pool: "workers" });
+    const accepted = await muster.submit(scale(cluster, { by: 1 }));
+    await muster.until(async () => (await muster.operation(accepted.id)).targets.length === 1);
+    muster.simulator.destroyInstance(lost);
+    await muster.until(() => everBought(muster, cluster).length === 2);
+    await muster.ask("POST", `/v1/operations/${accepted.id}/cancel`);
+
+    expect(outcomes(await muster.ended(accepted))).toEqual(["rolled-back"]);
+    expectSize(muster, cluster, 1);
+  });
+
   it("puts a draining node back when it is cancelled", async () => {
     const muster = startQuickly();
     const [id = ""] = await buy(muster, cluster, 1);

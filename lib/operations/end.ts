@@ -2,7 +2,7 @@ import { inParallel } from "../core/batches.ts";
 import type { Failure } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Intent, Operation } from "../core/records/operation.ts";
-import type { Target, TargetRecord } from "../core/records/target.ts";
+import { isUntouched, type Target, type TargetRecord } from "../core/records/target.ts";
 import { cameOutWell, hasEnded, type Outcome, type Phase, type Status } from "../core/views/operation.ts";
 import { markDelegated } from "./children.ts";
 import { announce, withStatus } from "./events.ts";
@@ -41,7 +41,7 @@ export async function abandonTargets(operation: Operation, ledger: Ledger, failu
     if (intent?.instanceIds.includes(target.id) && target.phase === CALL_PHASES[intent.action].before) {
       target = await ledger.advance(target, CALL_PHASES[intent.action].after, callArrived(intent, intent.sendBy));
     }
-    if (target.phase === "validating" || target.phase === "queued") return ledger.refuse(target, failure);
+    if (isUntouched(target)) return ledger.refuse(target, failure);
     const message = `Muster lost track of it while it was ${target.phase}. ${failure.message}`;
     return ledger.strand(target, { code: "unfinished", message }, target.phase);
   });

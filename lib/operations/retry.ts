@@ -1,13 +1,13 @@
 import { Problem } from "../core/errors.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Operation } from "../core/records/operation.ts";
-import { targets } from "../core/records/target.ts";
 import { parseRequest, type Request } from "../core/requests/request.ts";
 import type { RetryRequest } from "../core/requests/retry.ts";
 import { cameOutWell, hasEnded } from "../core/views/operation.ts";
 import { acceptRequest } from "./accept.ts";
 import { type Command, readForCommand } from "./cancel.ts";
 import { rulesOf } from "./kinds.ts";
+import { reportedTargets } from "./reported-targets.ts";
 
 /** A consent covers one attempt, so a retry starts without any. */
 const NOT_INHERITED = new Set(["confirmDiskWipe", "confirmDataDiskWipe", "planDigest"]);
@@ -21,7 +21,7 @@ export async function retryRequestOf(deps: Dependencies, operation: Operation, r
   const { resize } = operation.work;
   // A scale aims at the size that it fixed, so that a retry cannot add twice, and chooses its machines afresh.
   const fixed = resize && request.kind === "scale" ? { ...request, size: resize.to, by: undefined } : undefined;
-  const all = fixed ? [] : await deps.store.list(targets, id);
+  const all = fixed ? [] : await reportedTargets(deps.store, operation);
   const unsuccessful = all.filter(({ outcome }) => !cameOutWell(outcome)).map((target) => target.id);
   if (all.length > 0 && unsuccessful.length === 0) {
     throw new Problem(409, "nothing-to-retry", `Every target of ${id} came out well.`);

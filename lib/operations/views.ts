@@ -1,7 +1,7 @@
 import { isoTime } from "../core/clock.ts";
 import type { Store } from "../core/ports/store.ts";
 import type { OperationRecord } from "../core/records/operation.ts";
-import { type TargetRecord, targets } from "../core/records/target.ts";
+import type { TargetRecord } from "../core/records/target.ts";
 import type { EventView } from "../core/views/events.ts";
 import {
   type ApprovalView,
@@ -11,6 +11,7 @@ import {
   type TargetView,
 } from "../core/views/operation.ts";
 import { rulesOf } from "./kinds.ts";
+import { reportedTargets } from "./reported-targets.ts";
 
 function optionalTime(moment: number | undefined): string | undefined {
   return moment === undefined ? undefined : isoTime(moment);
@@ -94,7 +95,7 @@ function viewOf(operation: OperationRecord, recorded: TargetRecord[]): Operation
 export async function loadView(store: Store, operation: OperationRecord): Promise<OperationView> {
   // Before any step has had a turn, the request says all that is known of the targets.
   const isUntouched = operation.work.turn === 0 && !hasEnded(operation.status);
-  return viewOf(operation, isUntouched ? [] : await store.list(targets, operation.id));
+  return viewOf(operation, isUntouched ? [] : await reportedTargets(store, operation));
 }
 
 function targetEvents({ id, timeline, outcome, endedAt, error }: TargetRecord): EventView[] {
@@ -111,7 +112,7 @@ export async function loadEvents(store: Store, operation: OperationRecord): Prom
   const own = operation.events.map(
     ({ at, delivery: _delivery, ...event }): EventView => ({ ...event, at: isoTime(at) }),
   );
-  const ofTargets = (await store.list(targets, operation.id)).flatMap(targetEvents);
+  const ofTargets = (await reportedTargets(store, operation)).flatMap(targetEvents);
   const ending = hasEnded(operation.status) ? own.splice(-1) : [];
   return [...own, ...ofTargets, ...ending].sort((a, b) => Number(a.at > b.at) - Number(a.at < b.at));
 }

@@ -122,6 +122,26 @@ it("leaves no lock behind when a validation wakes up after its operation has end
   expect(outcomes(await muster.run(request))).toEqual(["succeeded"]);
 });
 
+it("reports as refused a machine whose first record lands after its operation has ended", async () => {
+  let wake: (() => void) | undefined;
+  const stall = (collection: string) =>
+    collection === "target" && !wake && new Promise<void>((resolve) => (wake = resolve));
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, stall) }) });
+  const operation = await muster.submit(join(CLUSTER, muster.simulator.addInstances({ cluster: CLUSTER, count: 2 })));
+  await muster.until(() => wake !== undefined);
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  await stopUntil(muster, () => true);
+  await muster.ended(operation);
+  wake?.();
+  await muster.wait(10);
+
+  const { targets } = await muster.operation(operation.id);
+  expect(targets.map(({ outcome, error }) => `${outcome} ${error?.code}`).toSorted()).toEqual([
+    "refused cancelled",
+    "refused not-reached",
+  ]);
+});
+
 it("ends a cancelled join although its validation records a machine after the cancel", async () => {
   let writes = 0;
   let wake = () => {};

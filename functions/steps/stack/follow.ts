@@ -4,7 +4,7 @@ import { type Operation, operationKey, operations } from "../../../lib/core/reco
 import type { Target } from "../../../lib/core/records/target.ts";
 import { cameOutWell, hasEnded } from "../../../lib/core/views/operation.ts";
 import { requestCancel } from "../../../lib/operations/cancel.ts";
-import { Ledger } from "../../../lib/operations/ledger.ts";
+import { reportedTargets } from "../../../lib/operations/reported-targets.ts";
 import { roughSpec } from "../../../lib/operations/stacks/drivers.ts";
 import { nodeOutputs, Roster } from "../../../lib/operations/stacks/nodes.ts";
 import { completeDelegation } from "../support/children.ts";
@@ -91,7 +91,7 @@ async function followChild(stack: StackRun, childId: string, targets: Target[]):
   const { deps, operation } = stack.run;
   const child = await deps.store.get(operations, operationKey(childId));
   if (child && targets.some((target) => shouldCancel(stack, target))) await requestCancel(deps, child, operation);
-  const machines = (await Ledger.load(deps, childId)).all();
+  const machines = child ? await reportedTargets(deps.store, child) : [];
   if (child && !hasEnded(child.status)) {
     const busy = machines.find(({ outcome }) => outcome === "pending");
     const waitingOn = child.work.waitingOn ?? `${childId}${busy ? `, where ${busy.id} is ${busy.phase}` : ""}`;

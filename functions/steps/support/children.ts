@@ -1,20 +1,17 @@
 import { groupBy, inParallel } from "../../../lib/core/batches.ts";
-import type { Failure } from "../../../lib/core/errors.ts";
 import { type Mandate, operationKey, operations } from "../../../lib/core/records/operation.ts";
 import type { Target } from "../../../lib/core/records/target.ts";
 import type { Request } from "../../../lib/core/requests/request.ts";
 import { hasEnded, type Phase } from "../../../lib/core/views/operation.ts";
 import { requestCancel } from "../../../lib/operations/cancel.ts";
 import { acceptChild, markDelegated } from "../../../lib/operations/children.ts";
-import { Ledger } from "../../../lib/operations/ledger.ts";
+import { NOT_REACHED, reportedTargets } from "../../../lib/operations/reported-targets.ts";
 import type { Run } from "./run.ts";
 
 /** How a child operation left one of its parent's targets. */
 export interface ChildResult extends Pick<Target, "outcome" | "error" | "leftovers"> {
   target: Target;
 }
-
-const NOT_REACHED: Failure = { code: "not-reached", message: "The child operation ended without reaching it." };
 
 export async function completeDelegation(run: Run): Promise<void> {
   const { delegation } = run.work;
@@ -51,7 +48,8 @@ async function followChild(
   const { deps, ledger, operation } = run;
   const child = await deps.store.get(operations, operationKey(childId));
   if (child && passCancelOn && operation.cancelRequested) await requestCancel(deps, child, operation);
-  const theirs = new Map((await Ledger.load(deps, childId)).all().map((target) => [target.id, target]));
+  const reported = child ? await reportedTargets(deps.store, child) : [];
+  const theirs = new Map(reported.map((target) => [target.id, target]));
   const isOver = child === undefined || hasEnded(child.status);
 
   const mirrored = await inParallel(targets, (target) => {

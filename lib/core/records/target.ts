@@ -88,3 +88,8 @@ export const targets: Collection<TargetRecord> = {
 export function clueOf({ id, privateIp, nodeId, nodeName }: TargetRecord): NodeClue {
   return { instanceId: id, privateIp, nodeId, nodeName };
 }
+
+/** Whether a pending target has yet to have anything done to its machine. */
+export function isUntouched({ phase }: TargetRecord): boolean {
+  return phase === "validating" || phase === "queued";
+}

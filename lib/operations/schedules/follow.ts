@@ -1,10 +1,11 @@
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import { type Operation, type OperationEvent, operationKey, operations } from "../../core/records/operation.ts";
 import { type Attempt, isOpen, type Schedule } from "../../core/records/schedule.ts";
-import { type Target, targets } from "../../core/records/target.ts";
+import type { Target } from "../../core/records/target.ts";
 import { cameOutWell, hasEnded } from "../../core/views/operation.ts";
 import { turnDown } from "../approvals/turn-down.ts";
 import { changeOperation } from "../records.ts";
+import { reportedTargets } from "../reported-targets.ts";
 import { firingRequest, launchFiring } from "./launch.ts";
 
 const FIRST_RETRY_SECONDS = 60;
@@ -81,7 +82,7 @@ async function follow(deps: Dependencies, schedule: Schedule, index: number, att
   }
 
   const cameOutBadly = hasEnded(operation.status) && operation.status !== "succeeded";
-  const all = cameOutBadly ? await deps.store.list(targets, operation.id) : [];
+  const all = cameOutBadly ? await reportedTargets(deps.store, operation) : [];
   const state = stateOf(operation, all);
   if (state.status !== "failed" || obstacle || !isInForce) return record(state);
   const seconds = Math.min(FIRST_RETRY_SECONDS * 2 ** (attempt.attempt - 1), LONGEST_RETRY_SECONDS);

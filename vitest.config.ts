@@ -19,7 +19,7 @@ function suite(name: string, timeoutSeconds: number, globalSetup: string[] = [])
   const timeout = timeoutSeconds * 1000;
   const include = [`test/${name}/**/*.test.ts`];
   // Loading the whole service anew for each file would take longer than the tests do.
-  const isolate = name !== "scenarios";
+  const isolate = name === "built" || name === "real";
   return { test: { name, isolate, include, globalSetup, env: offline, testTimeout: timeout, hookTimeout: timeout } };
 }
 

@@ -30,13 +30,16 @@ export async function startGate(stack: SynthesizedStack, backends: { dynamodb: s
   const calls: AwsCall[] = [];
   /** The detail of each event that EventBridge has taken. */
   const published: Announcement[] = [];
+  const verdicts = new Map<string, boolean>();
   const server = await serveOnLoopback(async (request, response) => {
     const { authorization = "", "x-amz-target": target, "content-type": type, "x-amz-date": date } = request.headers;
     const [, functionId = "", service = ""] = /Credential=(\w+)\/\d+\/[\w-]+\/(\w+)\//.exec(authorization) ?? [];
     const body = await text(request);
     const action = `${service}:${String(target).replace(/.*\./, "")}`;
     const resource = RESOURCES[service](JSON.parse(body));
-    const isAllowed = stack.allows(functionId, action, resource);
+    const question = `${functionId} ${action} ${resource}`;
+    const isAllowed = verdicts.get(question) ?? stack.allows(functionId, action, resource);
+    verdicts.set(question, isAllowed);
     calls.push({ functionId, action, resource, isAllowed });
     if (!isAllowed) return void response.writeHead(400).end(JSON.stringify({ __type: "AccessDeniedException" }));
 

@@ -30,6 +30,23 @@ function stopUntil(muster: Harness, isOver: () => boolean) {
   });
 }
 
+/** The first write of a target stalls until its operation has been cancelled and has ended. */
+function startWithLateValidation() {
+  let wake: (() => void) | undefined;
+  const stall = (collection: string) =>
+    collection === "target" && !wake && new Promise<void>((resolve) => (wake = resolve));
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, stall) }) });
+  async function cancelThenWake(operation: { id: string }) {
+    await muster.until(() => wake !== undefined);
+    await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+    await stopUntil(muster, () => true);
+    await muster.ended(operation);
+    wake?.();
+    await muster.wait(10);
+  }
+  return { muster, cancelThenWake };
+}
+
 async function joinThatIsGivenUp(muster: Harness, id: string, more: object = {}) {
   muster.simulator.setBehaviour(id, "stuck");
   const operation = await muster.submit(join(CLUSTER, [id], more));
@@ -104,36 +121,20 @@ it("finishes giving an operation up when the first attempt is cut short", async 
 });
 
 it("leaves no lock behind when a validation wakes up after its operation has ended", async () => {
-  let wake: (() => void) | undefined;
-  const stall = (collection: string) =>
-    collection === "target" && !wake && new Promise<void>((resolve) => (wake = resolve));
-  const muster = start({ parts: ({ store }) => ({ store: hooked(store, stall) }) });
+  const { muster, cancelThenWake } = startWithLateValidation();
   const id = addMachine(muster, CLUSTER, { pool: "workers" });
   const selector = `kubernetes.io/hostname=${muster.simulator.instance(id).node?.metadata.name}`;
   const request = { kind: "remove", clusterId: CLUSTER, selector, ...CONSENT };
   const operation = await muster.submit(request);
-  await muster.until(() => wake !== undefined);
-  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
-  await stopUntil(muster, () => true);
-  await muster.ended(operation);
-  wake?.();
-  await muster.wait(10);
+  await cancelThenWake(operation);
 
   expect(outcomes(await muster.run(request))).toEqual(["succeeded"]);
 });
 
 it("reports as refused a machine whose first record lands after its operation has ended", async () => {
-  let wake: (() => void) | undefined;
-  const stall = (collection: string) =>
-    collection === "target" && !wake && new Promise<void>((resolve) => (wake = resolve));
-  const muster = start({ parts: ({ store }) => ({ store: hooked(store, stall) }) });
+  const { muster, cancelThenWake } = startWithLateValidation();
   const operation = await muster.submit(join(CLUSTER, muster.simulator.addInstances({ cluster: CLUSTER, count: 2 })));
-  await muster.until(() => wake !== undefined);
-  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
-  await stopUntil(muster, () => true);
-  await muster.ended(operation);
-  wake?.();
-  await muster.wait(10);
+  await cancelThenWake(operation);
 
   const { targets } = await muster.operation(operation.id);
   expect(targets.map(({ outcome, error }) => `${outcome} ${error?.code}`).toSorted()).toEqual([

@@ -47,12 +47,15 @@ function approvalView({ approval, status }: OperationRecord): ApprovalView | und
   };
 }
 
-function waitsOf({ events }: OperationRecord): OperationSummary["waits"] {
+function waitsOf({ events, createdAt, endedAt }: OperationRecord): OperationSummary["waits"] {
   const changes = events.filter(({ type }) => type === "status");
   const waits = changes.flatMap(({ status, at }, index) => {
-    const to = changes[index + 1]?.at;
-    const isWait = status === "awaiting-approval" || (status === "needs-attention" && to !== undefined);
-    return isWait ? [{ from: isoTime(at), to: optionalTime(to) }] : [];
+    const next = changes[index + 1];
+    // Events are stamped a moment apart from the operation's start and end, and that moment is no work.
+    const from = index === 0 ? createdAt : at;
+    const to = next?.status && hasEnded(next.status) ? endedAt : next?.at;
+    const isWait = status === "awaiting-approval" || (status === "needs-attention" && next !== undefined);
+    return isWait ? [{ from: isoTime(from), to: optionalTime(to) }] : [];
   });
   return waits.length > 0 ? waits : undefined;
 }

@@ -8,8 +8,6 @@ export function waitedMs({ waits = [] }: OperationSummary, moment: number): numb
 
 /** How long it had worked by that moment. */
 export function workedMs(operation: OperationSummary, moment: number): number {
-  // It never started. The moments between its timestamps are only bookkeeping.
-  if (operation.status === "rejected") return 0;
   return moment - Date.parse(operation.createdAt) - waitedMs(operation, moment);
 }
 

@@ -22,6 +22,21 @@ async function waitingJoin(rule: object = {}) {
 }
 
 describe("an operation under an approval rule", () => {
+  it.each(["reject", "cancel"])(
+    "has waited for all of its life after a %s, on a clock that never stands",
+    async (verb) => {
+      const muster = startWithRules({});
+      const now = muster.clock.now.bind(muster.clock);
+      let readings = 0;
+      muster.clock.now = () => now() + readings++;
+      const { id } = await muster.submit(join(CLUSTER, [addMachine(muster, CLUSTER)]), { token: "laptop" });
+      await muster.ask("POST", `/v1/operations/${id}/${verb}`);
+
+      const { createdAt, endedAt, waits } = await muster.operation(id);
+      expect(waits).toEqual([{ from: createdAt, to: endedAt ?? "an end" }]);
+    },
+  );
+
   it("waits with no execution and no lock, through a restart, and runs once a second person approves", async () => {
     const { muster, id, operation } = await waitingJoin();
     await muster.wait(600);

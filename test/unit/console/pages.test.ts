@@ -32,11 +32,6 @@ test("names sort by their numbers, either way", () => {
 
 const at = (seconds: number) => new Date(seconds * 1000).toISOString();
 
-test("a rejected operation has not worked, though its wait is stamped a moment after it was asked", () => {
-  const operation = { status: "rejected", createdAt: at(0), waits: [{ from: at(0.002), to: at(60) }] };
-  expect(workedMs(operation, 60_000)).toBe(0);
-});
-
 test.each([
   [50, 0, 50],
   [130, 30, 100],

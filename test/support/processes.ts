@@ -1,11 +1,13 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { parse } from "dotenv";
+import YAML from "yaml";
 import { MusterClient } from "../../lib/client/index.ts";
+import { secretHash } from "../../lib/core/hash.ts";
 import type { Behaviour, State } from "../../simulator/index.ts";
 
 /** The check of the package names the copy that it has installed. */
@@ -97,6 +99,15 @@ export async function startSimulatedSite(speed: number) {
       const url = await service.says(/listening on (\S+)\n/);
       env.MUSTER_URL = url;
       return { service, url, client: new MusterClient({ url, token }) };
+    },
+
+    /** Adds tokens, each of which reads `muster_demo_NAME`, and approval rules. They count from the next `serve`. */
+    async grant(tokens: { name: string; role: string; person?: string }[], approvals: object[]) {
+      const path = join(folder, "muster.yaml");
+      const config = YAML.parse(await readFile(path, "utf8"));
+      for (const each of tokens)
+        config.tokens.push({ ...each, hash: secretHash(`muster_demo_${each.name}`), clusters: "all" });
+      await writeFile(path, YAML.stringify({ ...config, approvals }));
     },
 
     async addMachine(behaviour: Behaviour = "healthy", cluster = "vke-demo"): Promise<string> {

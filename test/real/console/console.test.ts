@@ -1,10 +1,6 @@
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { parse, stringify } from "yaml";
 import { MusterClient, type OperationView } from "../../../lib/client/index.ts";
-import { secretHash } from "../../../lib/core/hash.ts";
 import { button, expectUsable, reaches, useBrowser } from "../../support/browser.ts";
 import { type SimulatedSite, startSimulatedSite } from "../../support/processes.ts";
 
@@ -17,11 +13,8 @@ let client: MusterClient;
 
 beforeAll(async () => {
   site = await startSimulatedSite(150);
-  const path = join(site.folder, "muster.yaml");
-  const config = parse(await readFile(path, "utf8"));
-  for (const role of ["viewer", "operator"])
-    config.tokens.push({ name: `${role}-1`, hash: secretHash(`muster_demo_${role}`), role, clusters: "all" });
-  await writeFile(path, stringify({ ...config, approvals: [{ clusters: ["cce-demo"], kinds: ["join"] }] }));
+  const tokens = ["viewer", "operator"].map((role) => ({ name: `${role}-1`, role }));
+  await site.grant(tokens, [{ clusters: ["cce-demo"], kinds: ["join"] }]);
   ({ url, client } = await site.serve());
 });
 afterAll(() => site.stop());
@@ -39,7 +32,7 @@ function submitJoin(instanceIds: string[], clusterId = "vke-demo", by = client):
 }
 
 async function askForApproval(): Promise<OperationView> {
-  const operator = new MusterClient({ url, token: "muster_demo_operator" });
+  const operator = new MusterClient({ url, token: "muster_demo_operator-1" });
   return submitJoin([await site.addMachine("healthy", "cce-demo")], "cce-demo", operator);
 }
 
@@ -116,7 +109,7 @@ test.each([
   ["viewer", []],
   ["operator", ["Cancel…"]],
 ])("the %s is offered only what they may do with the operator's request", async (role, actions) => {
-  const page = await signedIn(`operations/${(await askForApproval()).id}`, `muster_demo_${role}`);
+  const page = await signedIn(`operations/${(await askForApproval()).id}`, `muster_demo_${role}-1`);
   await reaches(page, "Awaiting approval");
   expect(await page.getByRole("button", { name: "…" }).allInnerTexts()).toEqual(actions);
 });

@@ -1,10 +1,6 @@
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { parse, stringify } from "yaml";
 import { MusterClient } from "../../../lib/client/index.ts";
-import { secretHash } from "../../../lib/core/hash.ts";
 import { button, expectUsable, reaches, useBrowser } from "../../support/browser.ts";
 import { PATIENTLY, type SimulatedSite, startSimulatedSite } from "../../support/processes.ts";
 
@@ -19,17 +15,8 @@ let client: MusterClient;
 
 beforeAll(async () => {
   site = await startSimulatedSite(150);
-  const path = join(site.folder, "muster.yaml");
-  const config = parse(await readFile(path, "utf8"));
-  for (const name of ["laptop", "desk"])
-    config.tokens.push({
-      name,
-      person: "asker",
-      hash: secretHash(`muster_demo_${name}`),
-      role: "operator",
-      clusters: "all",
-    });
-  await writeFile(path, stringify({ ...config, approvals: [{ clusters: ["cce-demo"] }] }));
+  const tokens = ["laptop", "desk"].map((name) => ({ name, person: "asker", role: "operator" }));
+  await site.grant(tokens, [{ clusters: ["cce-demo"] }]);
   ({ url, client } = await site.serve());
 });
 afterAll(() => site.stop());

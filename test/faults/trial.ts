@@ -85,6 +85,8 @@ export class Trial {
   readonly doomed = new Map<string, number>();
   cloudsDownUntil = 0;
 
+  /** The clusters that were there before any stack. */
+  readonly givenClusters: Set<string>;
   readonly asked: Asked[] = [];
   readonly mishaps: string[] = [];
   /** Operations for which somebody has sent an approval, and from when. */
@@ -141,6 +143,7 @@ export class Trial {
         Object.fromEntries(STEPS.map((step) => [step, (event: StepEvent) => this.step(step, event)])) as StepHandlers,
       tick: () => this.fleet.invoke("tick", new Invocation("the tick"), tick),
     });
+    this.givenClusters = new Set(this.simulator.model.clusters.keys());
     this.witness = new Witness(this.simulator, this.story);
   }
 

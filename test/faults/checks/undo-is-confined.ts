@@ -16,7 +16,9 @@ export function* undoIsConfined(trial: Trial) {
 
   const { witness, simulator } = trial;
   const accountedFor = new Set(witness.reports.map(({ machineId }) => machineId));
-  const bought = [...simulator.model.machines.values()].filter(
+  // The pools of a stack's own cluster buy what its template asks for. The sweep counts those machines.
+  const machines = [...simulator.model.machines.values()].filter(({ cluster }) => trial.givenClusters.has(cluster.id));
+  const bought = machines.filter(
     ({ id, bought, member }) => bought && member && member.pool.name !== "system" && !accountedFor.has(id),
   );
   const wanted = simulator.state().pools.filter(({ desired, size }) => desired > size);

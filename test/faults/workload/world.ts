@@ -1,4 +1,4 @@
-import type { MachineInput } from "../../../simulator/index.ts";
+import type { MachineInput, Simulator } from "../../../simulator/index.ts";
 import type { PodInput } from "../../../simulator/kubernetes/specs.ts";
 import type { Dice } from "../dice.ts";
 import { FOREIGN } from "../injectors/upheavals.ts";
@@ -38,6 +38,12 @@ export function addMachine(trial: Trial, name: string, machine: MachineInput) {
   trial.handedOver.add(id);
   trial.story.tell(`${id} is ${JSON.stringify(machine)}`);
   return id;
+}
+
+/** The pools of hosts are in the config, so the service starts again. */
+export function addPool(trial: Trial, clusterId: string, pool: Parameters<Simulator["addPool"]>[1]) {
+  trial.simulator.addPool(clusterId, pool);
+  if (clusterId === HOSTS_CLUSTER) trial.muster.reboot();
 }
 
 function drawMachine(dice: Dice, cluster: string, isMember: boolean): MachineInput {

@@ -10,6 +10,7 @@ import type { NodeGroups } from "../lib/core/ports/node-groups.ts";
 import type { CloudProvider, Provider } from "../lib/core/ports/provider.ts";
 import type { Ssh } from "../lib/core/ports/ssh.ts";
 import type { Transport } from "../lib/core/ports/transport.ts";
+import { withLongRequestsApart } from "../lib/operations/long-requests.ts";
 import { AssumedRole } from "../lib/providers/cloud/assumed-role.ts";
 import { type CloudContext, cloudProvider } from "../lib/providers/cloud/cloud.ts";
 import { RateLimiter, SkewMeter } from "../lib/providers/cloud/transport.ts";
@@ -35,7 +36,8 @@ function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
   return value;
 }
 
-export function wire(parts: Parts): Dependencies {
+export function wire(given: Parts): Dependencies {
+  const parts = { ...given, store: withLongRequestsApart(given.store) };
   const { transport, ssh, listeners = [], ...passedOn } = parts;
   const { config, clock, secrets } = parts;
   const meters = new Map<string, SkewMeter>();

@@ -182,6 +182,8 @@ export type Pause = z.infer<typeof Pause>;
 const OperationRecord = z.object({
   id: z.string(),
   request: StoredRequest,
+  /** As stored, the request's lists are then empty: see lib/operations/long-requests.ts. */
+  isRequestApart: z.boolean().optional(),
   /** Tells a repeated idempotency key from a reused one. */
   requestDigest: z.string(),
   actor: Actor,

@@ -1,14 +1,13 @@
 import { Superseded } from "../../lib/core/errors.ts";
 import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
-import type { SortRange } from "../../lib/core/ports/store.ts";
 import { type Operation, operationKey, operations } from "../../lib/core/records/operation.ts";
 import type { Kind } from "../../lib/core/requests/request.ts";
 import { VERSION } from "../../lib/core/version.ts";
 import { hasEnded } from "../../lib/core/views/operation.ts";
-import { ExecutionState, type KindStep, STEPS, StepEvent, type StepName } from "../../lib/core/workflow.ts";
+import { ExecutionState, type Focus, type KindStep, STEPS, StepEvent, type StepName } from "../../lib/core/workflow.ts";
 import * as registered from "../../lib/kinds/steps.ts";
 import { findCluster } from "../../lib/operations/clusters.ts";
-import { Ledger } from "../../lib/operations/ledger.ts";
+import { Ledger, type Part } from "../../lib/operations/ledger.ts";
 import { startExecution, withNextEpoch } from "../../lib/operations/lifecycle.ts";
 import { completeGivingUp } from "../../lib/operations/steps/halt.ts";
 import { FAILING_SINCE, Run, STUCK_SINCE, type Step, type StepsOf } from "../../lib/operations/steps/run.ts";
@@ -28,15 +27,15 @@ const MAX_STEPS = 800;
 /** In mid-deployment a new execution may be of the old version again. The tick, not a tight loop, then restarts it. */
 const MIN_SECONDS_BETWEEN_UPGRADES = 60;
 
-async function handOver(deps: Dependencies, operation: Operation): Promise<never> {
-  await startExecution(deps, await deps.store.replace(operations, withNextEpoch(deps, operation)));
+async function handOver(deps: Dependencies, operation: Operation, focus?: Focus): Promise<never> {
+  await startExecution(deps, await deps.store.replace(operations, withNextEpoch(deps, operation)), focus);
   throw new Superseded(`${operation.id} carries on in a new execution`);
 }
 
 /** The only targets that a step needs to read, if it need not read them all. */
-function focusOf({ work, cancelRequested }: Operation, { focus }: ExecutionState): SortRange | undefined {
+function focusOf({ work, cancelRequested }: Operation, { focus, due }: ExecutionState): Part | undefined {
   if (cancelRequested || work.halted) return undefined;
-  return focus?.turn === work.turn ? focus : work.wave;
+  return due ?? (focus?.turn === work.turn ? focus : work.wave);
 }
 
 interface Pass {
@@ -61,7 +60,7 @@ async function runStep(deps: Dependencies, stepFor: StepFor, version: string, st
       },
     };
 
-  if (state.steps >= MAX_STEPS) await handOver(deps, operation);
+  if (state.steps >= MAX_STEPS) await handOver(deps, operation, state.focus);
   if (version !== VERSION) {
     if (deps.clock.secondsSince(operation.execution.startedAt) >= MIN_SECONDS_BETWEEN_UPGRADES)
       await handOver(deps, operation);
@@ -78,9 +77,9 @@ async function runStep(deps: Dependencies, stepFor: StepFor, version: string, st
   const result = await (isStranded ? endWithoutCluster : step)(run);
   const hasActed = state.error === undefined && result.counts === undefined;
   if (hasActed) delete state.marks[STUCK_SINCE];
-  const isOver = run.work.stage === "validated" && ledger.pending().length === 0;
+  const isOver = run.work.stage === "validated" && !state.due && ledger.pending().length === 0;
   return {
-    state: { ...state, ...(isOver && { waitSeconds: 0 }), ...result, error: undefined },
+    state: { ...state, due: undefined, ...(isOver && { waitSeconds: 0 }), ...result, error: undefined },
     mayLinger: step.mayLinger,
   };
 }

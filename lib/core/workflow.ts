@@ -41,7 +41,13 @@ export type StepName = (typeof STEPS)[number];
 export const STEP_TIMEOUT_SECONDS = 120;
 
 /** The only targets that are in flight, by a range of their ids. It holds while the work's turn stands. */
-const Focus = z.object({ from: z.string(), to: z.string(), turn: z.int() });
+const Focus = z.object({
+  from: z.string(),
+  to: z.string(),
+  turn: z.int(),
+  /** No target after it is pending. */
+  isLast: z.boolean().optional(),
+});
 export type Focus = z.infer<typeof Focus>;
 
 /** All that an execution carries from state to state. Everything else is in the store. */
@@ -56,6 +62,8 @@ export const ExecutionState = z.object({
   /** When things that are rationed were last done. Losing these costs only a call. */
   marks: z.record(z.string(), z.number()).default({}),
   focus: Focus.optional(),
+  /** The only targets that the step after a check has to deal with, where they are a few among those in flight. */
+  due: z.array(z.string()).optional(),
   /** Put here by a Catch. */
   error: z.object({ Error: z.string(), Cause: z.string().optional() }).optional(),
   /** Put here by the last step. */

@@ -13,6 +13,9 @@ const MAX_TIMELINE = 40;
 
 type Changes = Partial<Omit<TargetRecord, "operationId" | "id">>;
 
+/** Some of an operation's targets: a range of ids, or the ids themselves. */
+export type Part = SortRange | string[];
+
 export function brief(message: string): string {
   return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 1)}…` : message;
 }
@@ -20,22 +23,22 @@ export function brief(message: string): string {
 /** One operation's targets, as last read or written. Each write throws `Conflict` if another handler wrote first. */
 export class Ledger {
   private byId = new Map<string, Target>();
-  private range: SortRange | undefined;
+  private part: Part | undefined;
 
   private constructor(
     private readonly deps: Dependencies,
     private readonly operationId: string,
   ) {}
 
-  /** With a range of ids, the ledger knows of no other target until it is widened. */
-  static async load(deps: Dependencies, operationId: string, range?: SortRange): Promise<Ledger> {
+  /** Given a part, the ledger knows of no other target until it is widened. */
+  static async load(deps: Dependencies, operationId: string, part?: Part): Promise<Ledger> {
     const ledger = new Ledger(deps, operationId);
-    await ledger.read(range);
+    await ledger.read(part);
     return ledger;
   }
 
   get isWhole(): boolean {
-    return this.range === undefined;
+    return this.part === undefined;
   }
 
   widen(): Promise<void> {
@@ -50,10 +53,13 @@ export class Ledger {
     for (const target of next.filter(({ id }) => id !== from)) this.byId.set(target.id, target);
   }
 
-  private async read(range: SortRange | undefined): Promise<void> {
-    const listed = await this.deps.store.list(targets, this.operationId, range);
-    this.byId = new Map(listed.map((target) => [target.id, target]));
-    this.range = range;
+  private async read(part: Part | undefined): Promise<void> {
+    const { deps, operationId } = this;
+    const found = Array.isArray(part)
+      ? await inParallel(part, (id) => deps.store.get(targets, { partition: operationId, sort: id }))
+      : await deps.store.list(targets, operationId, part);
+    this.byId = new Map(found.flatMap((target) => (target ? [[target.id, target]] : [])));
+    this.part = part;
   }
 
   all(): Target[] {

@@ -12,7 +12,7 @@ import {
 import { isUntouched, type Target, type TargetRecord } from "../core/records/target.ts";
 import { hasEnded, isSuccess, type Outcome, type Phase, type Status } from "../core/views/operation.ts";
 import { tally } from "../core/views/phrases.ts";
-import type { WorkflowName } from "../core/workflow.ts";
+import type { Focus, WorkflowName } from "../core/workflow.ts";
 import { rulesOf } from "../kinds/index.ts";
 import { abandonOrder } from "../kinds/scale/still-buying.ts";
 import type { Ledger } from "./ledger.ts";
@@ -28,8 +28,8 @@ export function workflowOf({ config }: Dependencies, { request, clusters }: Oper
 }
 
 /** Starts the execution of the operation's present epoch. If that fails, the tick does it. */
-export async function startExecution(deps: Dependencies, operation: OperationRecord): Promise<void> {
-  const input = { operationId: operation.id, epoch: operation.execution.epoch };
+export async function startExecution(deps: Dependencies, operation: OperationRecord, focus?: Focus): Promise<void> {
+  const input = { operationId: operation.id, epoch: operation.execution.epoch, ...(focus && { focus }) };
   try {
     await deps.engine.start(workflowOf(deps, operation), executionName(operation), input);
   } catch (error) {

@@ -12,7 +12,7 @@ import { unreadiness } from "../../nodes/readiness.ts";
 import { giveUpOverdueRestores } from "../../nodes/restore.ts";
 import { resolveUnanswered } from "../../operations/send-once/membership.ts";
 import { CANCELLED, halt } from "../../operations/steps/halt.ts";
-import { backoff, type CheckResult, checked, type Run } from "../../operations/steps/run.ts";
+import { backoff, type CheckResult, checked, fewDue, type Run } from "../../operations/steps/run.ts";
 import { nextFocus, nextWave, trippedBreaker, widenIfDue } from "./attach.ts";
 import { clearStrayPods, readyToOpen, settingsFor, unmetForJoin } from "./readiness.ts";
 import { failJoin, timedOut } from "./undo.ts";
@@ -290,10 +290,14 @@ export async function checkPhase(run: Run): Promise<CheckResult<"toConfigure" | 
     .map((target) =>
       target.phase === "detaching" ? departureWait : secondsUntilLook(run, target, nodes.get(target.id)),
     );
+  const toConfigure = [...ledger.pending("configuring"), ...readyToOpen(run)];
   const counts = {
-    toConfigure: ledger.pending("configuring").length + readyToOpen(run).length,
+    toConfigure: toConfigure.length,
     toUndo: readyToDetach(run).length + ledger.pending("restoring").length,
     toAttach: nextWave(run).length,
   };
-  return { ...(await checked(run, counts, Math.min(LONGEST_WAIT_SECONDS, ...waits))), focus: nextFocus(run) };
+  const result = await checked(run, counts, Math.min(LONGEST_WAIT_SECONDS, ...waits));
+  // Under `rollback-all`, whether one node may open depends on all the others.
+  const due = run.request("join").onFailure === "rollback-all" ? undefined : fewDue(run, toConfigure);
+  return { ...result, focus: nextFocus(run), due };
 }

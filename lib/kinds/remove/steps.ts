@@ -18,7 +18,7 @@ import { settingsToCarry } from "../../nodes/portable-settings.ts";
 import { giveUpOverdueRestores, startRestoring } from "../../nodes/restore.ts";
 import { exceptUnanswered, resolveUnanswered } from "../../operations/send-once/membership.ts";
 import { CANCELLED, halt } from "../../operations/steps/halt.ts";
-import { focusOnLine, keepFocus, type Line } from "../../operations/steps/line.ts";
+import { focusOnLine, keepFocus, knowsAllPending, type Line } from "../../operations/steps/line.ts";
 import {
   type CheckResult,
   checked,
@@ -122,11 +122,11 @@ const ALL_STARTED = "allStarted";
 /** First the line for a drain. Drains can run far ahead of detaches, so then the line for those. */
 function lineOf(run: Run): Line {
   const { ledger, provider, state } = run;
-  if (ledger.isWhole && ledger.pending("queued").length === 0) run.mark(ALL_STARTED);
+  if (knowsAllPending(run) && ledger.pending("queued").length === 0) run.mark(ALL_STARTED);
   if (!(ALL_STARTED in state.marks)) return lineOfDrains(run, run.request("remove").drain);
   const isWaiting = ({ phase, canDetach, detachedAt }: Target): boolean =>
     phase === "leaving" && canDetach === true && detachedAt === undefined;
-  return { isWaiting, size: provider.traits.detachBatch };
+  return { isWaiting, size: isPoolOccupied(run) ? 1 : provider.traits.detachBatch };
 }
 
 /** Acts on a cancel and on deadlines, follows detaches, and says what is to be done next. */

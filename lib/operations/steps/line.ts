@@ -15,9 +15,15 @@ export interface Line {
   size: number;
 }
 
-/** Afterwards the ledger has the next in line, or else it is whole. */
-async function readLine({ ledger }: Run, { isWaiting, size }: Line): Promise<void> {
-  const isShort = (): boolean => !ledger.isWhole && ledger.pending().filter(isWaiting).length < size;
+/** That nothing is pending any more is believed only of a whole ledger. */
+export function knowsAllPending({ ledger, state }: Run): boolean {
+  return ledger.isWhole || (state.focus?.isLast === true && ledger.pending().length > 0);
+}
+
+/** Afterwards the ledger has the next in line, or else all that are pending. */
+async function readLine(run: Run, { isWaiting, size }: Line): Promise<void> {
+  const { ledger } = run;
+  const isShort = (): boolean => !knowsAllPending(run) && ledger.pending().filter(isWaiting).length < size;
   if (isShort()) await ledger.readOn(size + READ_AHEAD);
   if (isShort()) await ledger.widen();
 }
@@ -27,8 +33,10 @@ export async function focusOnLine(run: Run, line: Line): Promise<Focus | undefin
   await readLine(run, line);
   const pending = run.ledger.pending();
   const lastDue = pending.filter(line.isWaiting)[line.size - 1];
-  const [from, to] = [pending[0]?.id, pending.findLast((target) => target === lastDue || !line.isWaiting(target))?.id];
-  return lastDue && from && to ? { from, to, turn: run.work.turn } : undefined;
+  const isLast = lastDue === undefined;
+  const last = pending.findLast((target) => isLast || target === lastDue || !line.isWaiting(target));
+  const [from, to] = [pending[0]?.id, last?.id];
+  return from && to ? { from, to, turn: run.work.turn, isLast } : undefined;
 }
 
 /** For a step that has changed the work, but has begun no target outside its focus. */

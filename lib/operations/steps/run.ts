@@ -19,7 +19,7 @@ import { changeOperation } from "../records.ts";
 const CONFIRMATION_LASTS_MS = 3_000;
 
 /** What a step hands on to the next state. */
-export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "focus" | "status">>;
+export type StepResult = Partial<Pick<ExecutionState, "counts" | "waitSeconds" | "focus" | "due" | "status">>;
 export type Step<Result extends StepResult = StepResult> = ((run: Run) => Promise<Result>) & {
   mayFocus?: boolean;
   mayLinger?: boolean;
@@ -36,6 +36,15 @@ export type StepsOf<K extends Kind> = {
 /** Marks a step that needs only the targets in flight, so that its cost does not grow with the operation. */
 export function focused<Result extends StepResult>(step: Step<Result>): Step<Result> {
   return Object.assign((run: Run) => step(run), step, { mayFocus: true });
+}
+
+/** Keeps an execution's state small. */
+const MAX_DUE = 100;
+
+/** For a check's `due`, which must be the targets of the branch that runs next. That step then reads no others. */
+export function fewDue({ ledger }: Run, due: Target[]): string[] | undefined {
+  const isFew = due.length > 0 && due.length <= MAX_DUE && due.length < ledger.pending().length;
+  return isFew ? due.map(({ id }) => id).sort() : undefined;
 }
 
 /** Marks a check that looks often. While it finds nothing to do, one invocation runs it several times. */

@@ -1,13 +1,26 @@
 import { describe, expect, it } from "vitest";
-import type { Store } from "../../../lib/core/ports/store.ts";
-import { expectInService, expectUntouched, join, start } from "../../support/scenario.ts";
+import type { Store } from "../../lib/core/ports/store.ts";
+import { CONSENT, expectFree, expectInService, expectUntouched, join, start } from "../support/scenario.ts";
 
 const VKE = "vke-demo";
 
-/** Also gives how many targets each list has returned. */
+/** Also gives how many targets each list has returned, in all and by step. */
 function startCounting() {
   const listed: number[] = [];
+  const listedBy = new Map<string, number[]>();
   const muster = start({
+    handlers: (steps) => {
+      const counted = Object.entries(steps).map(([name, step]) => [
+        name,
+        async (event: unknown) => {
+          const before = listed.length;
+          return step(event).finally(() =>
+            listedBy.set(name, [...(listedBy.get(name) ?? []), ...listed.slice(before)]),
+          );
+        },
+      ]);
+      return Object.fromEntries(counted);
+    },
     parts: ({ store }) => ({
       store: Object.assign(Object.create(store), {
         async list(...query: Parameters<Store["list"]>) {
@@ -18,7 +31,7 @@ function startCounting() {
       }),
     }),
   });
-  return { muster, listed };
+  return { muster, listed, listedBy };
 }
 
 describe("while a few machines join and many wait", () => {
@@ -59,5 +72,36 @@ describe("while a few machines join and many wait", () => {
     for (const id of ids) expectInService(muster, id);
     expect(listed.filter((count) => count > 100).length).toBeLessThan(listed.length / 5);
     expect(muster.simulator.state().callsByAction.AttachInstancesToNodePool).toBe(3);
+  });
+});
+
+describe("while many machines join at once", () => {
+  it("opens each without listing the others", async () => {
+    const { muster, listedBy } = startCounting();
+    const ids = muster.simulator.addInstances({ cluster: VKE, count: 12 });
+
+    const operation = await muster.run(join(VKE, ids));
+
+    for (const id of ids) expectInService(muster, id);
+    expect(muster.statesOf(operation).filter((state) => state === "ApplyLabelsAndTaints").length).toBeGreaterThan(5);
+    // The last to open.
+    expect(listedBy.get("applyLabelsAndTaints")).toEqual([12]);
+  });
+});
+
+describe("at the end of a line", () => {
+  it("a removal on ACK reads only its last batch", async () => {
+    const { muster, listed } = startCounting();
+    const [, ...nodes] = muster.simulator.addInstances({ cluster: "ack-demo", count: 13, pool: "workers" });
+    const drain = { maxUnavailable: 4 };
+    const operation = await muster.submit({ kind: "remove", clusterId: "ack-demo", nodes, drain, ...CONSENT });
+    await muster.until(() => muster.statesOf(operation).filter((state) => state === "DetachNodes").length === 2);
+    await muster.wait(1);
+    listed.length = 0;
+    await muster.wait(20);
+    expect(new Set(listed)).toEqual(new Set([8]));
+
+    expect((await muster.ended(operation)).outcomes).toEqual({ succeeded: 12 });
+    for (const id of nodes) expectFree(muster, id);
   });
 });

@@ -19,6 +19,7 @@ import {
 } from "../../operations/steps/run.ts";
 import { CHILD_KINDS, type ChildKind, childRequest, keptFor, Task } from "./changes.ts";
 import { forgetMachine, rememberMachine } from "./records.ts";
+import { findRelisted } from "./relisted.ts";
 
 const PHASES: Record<ChildKind, Phase> = {
   join: "joining",
@@ -43,13 +44,20 @@ function nextChild({ ledger, operation }: Run): { kind: ChildKind; poolId?: stri
   return { kind, poolId, targets: queued.filter((target) => taskOf(target).poolId === poolId) };
 }
 
-/** Refuses the prune once a machine has failed to join. */
-async function guardPrune({ ledger }: Run): Promise<void> {
+/** Refuses the prune once a machine has failed to join, and at its turn spares the machines that are listed again. */
+async function guardPrune(run: Run): Promise<void> {
+  const { ledger } = run;
   const failed = ledger
     .all()
     .find((target) => taskOf(target).task === "join" && target.outcome !== "pending" && !isSuccess(target.outcome));
   const going = ledger.pending("queued").filter((target) => taskOf(target).task === "remove");
   if (failed) await inParallel(going, (target) => ledger.refuse(target, keptFor(failed.id)));
+  if (nextChild(run)?.kind !== "remove") return;
+  const relisted = await findRelisted(run);
+  await inParallel(going, async (target) => {
+    const reason = relisted.get(target.id);
+    if (reason) await ledger.refuse(target, reason);
+  });
 }
 
 async function startChanges(run: Run): Promise<StepResult> {

@@ -14,7 +14,7 @@ import {
   rebuildsOf,
   start,
 } from "../../support/scenario.ts";
-import { startWithRules } from "../approvals/set-up.ts";
+import { decide, startWithRules } from "../approvals/set-up.ts";
 import { actions, plan, succeed } from "../stacks/templates.ts";
 import { addMembers, countedPlan, nodeOf, sync, VKE } from "./set-up.ts";
 
@@ -316,6 +316,29 @@ describe("a sync", () => {
       move: await isHeld({ id, pool: "training" }),
     }).toEqual(held);
   });
+
+  it.each(["id", "node name"])(
+    "spares what a later sync listed by its %s, while the prune awaited approval",
+    async (by) => {
+      const muster = startWithRules({ kinds: ["remove"] });
+      const [stays, returns, goes] = addMembers(muster, VKE, 3);
+      await succeed(muster, sync(VKE, [stays, returns, goes]));
+      const prune = await muster.submit(sync(VKE, [stays], { prune: true }), { token: "laptop" });
+      await muster.wait(60);
+      const name = by === "id" ? returns : muster.simulator.instance(returns).node.metadata.name;
+      const later = await succeed(muster, sync(VKE, [stays, name]));
+
+      await decide(muster, "approve", prune);
+      const { targets } = await muster.ended(prune);
+
+      expect(targets.find(({ id }) => id === returns)).toMatchObject({
+        outcome: "refused",
+        error: { code: "not-pruned", message: expect.stringContaining(later.id) },
+      });
+      expect(nodeOf(muster, returns)).toMatchObject({ pool: "workers", isOpen: true });
+      expectFree(muster, goes);
+    },
+  );
 
   it("labels 140 machines in one operation, from a list too long for its record, and a retry still has the list", async () => {
     const muster = start();

@@ -22,8 +22,23 @@ const BUSY_SECONDS = 300;
 /** Faults strike until everybody has finished, or for this long. */
 const FAULTY_SECONDS = 1500;
 
-/** The simulator's answers to what no vendor documents. Each is on in a quarter of the runs. */
-const SWITCHES = ["slow-lists", "erratic-nodes", "vke-updated-at-moves", "vke-opaque-provider-ids"];
+/** The simulator's other answers to what no vendor documents, and the share of runs that have each. */
+const SWITCHES = {
+  "slow-lists": 0.25,
+  "erratic-nodes": 0.25,
+  "vke-updated-at-moves": 0.25,
+  "vke-opaque-provider-ids": 0.25,
+  "reboot-does-nothing": 0.1,
+  "ready-through-reboot": 0.25,
+  "ack-attached-source-is-ess": 0.25,
+  "ack-old-task-is-paused": 0.1,
+  "cce-write-quota": 0.25,
+  "cce-throttled-writes-land": 0.25,
+  "cce-failed-join-vanishes": 0.25,
+  "cce-join-drops-tags": 0.1,
+  "cce-removal-needs-login": 0.25,
+  "cce-lock-needs-installed-node": 0.25,
+};
 
 /** Every fourth seed has people's own servers in place of one cloud. */
 function isOnHosts(seed: number) {
@@ -50,7 +65,7 @@ export async function runSeed(definitions: Definitions, seed: number) {
   const hasAnnexes = extras.chance(0.25);
   const trustsDingTalk = extras.chance(0.4);
   const quirks = new Dice(seed, "switches");
-  const switches = SWITCHES.filter(() => quirks.chance(0.25));
+  const switches = Object.entries(SWITCHES).flatMap(([name, share]) => (quirks.chance(share) ? name : []));
   const trial = new Trial(definitions, {
     seed,
     world: { clusters: hasAnnexes ? [...CLUSTERS, HOSTS_CLUSTER].map(annexOf) : [], switches },

@@ -82,6 +82,17 @@ export const UPHEAVALS: Record<string, Upheaval> = {
       trial.cloudsDownUntil = trial.time.now() + seconds * 1000;
     },
   },
+  "tasks that pause": {
+    weight: 2,
+    async happen({ trial, dice, site, tell }) {
+      if (!site.clusterId.startsWith("ack")) return;
+      const seconds = dice.between(10, 900);
+      tell(`for ${seconds} s`);
+      trial.simulator.turnOn("ack-tasks-pause");
+      await trial.sleep(seconds);
+      trial.simulator.model.switches.delete("ack-tasks-pause");
+    },
+  },
   "machine that vanishes": {
     weight: 2,
     happen({ trial, dice, site, tell }) {

@@ -37,13 +37,16 @@ function cordonReturn(node: KubeNode, { managed = [] }: CarriedSettings): NodePa
   return { ...patch, annotations: { ...patch.annotations, [ANNOTATIONS.cordon]: "true" } };
 }
 
-function nextStep(run: Run, target: Target): string {
+function nextStep(run: Run, target: Target, { code }: Failure): string {
   const { imageId } = run.request("roll");
   const { formerImageId = imageId } = stateOf(target);
   const node = `${run.cluster.name} ${target.id}`;
   if (imageId !== undefined && formerImageId !== imageId)
     return `To put the old image back: muster roll ${node} --image-id ${formerImageId}`;
-  return `See to the machine, then run \`muster retry ${run.operation.id}\`, or open it as it is with \`muster uncordon ${node}\`.`;
+  const [retry, uncordon] = [`\`muster retry ${run.operation.id}\``, `\`muster uncordon ${node}\``];
+  if (code === "script-failed")
+    return `Roll again with a corrected script, run the same script with ${retry}, or open it as it is with ${uncordon}.`;
+  return `See to the machine, then run ${retry}, or open it as it is with ${uncordon}.`;
 }
 
 /** A node that nothing was sent to goes back into service. Any other stays cordoned, and is named with the next step. */
@@ -57,7 +60,7 @@ export async function fail(run: Run, stale: Target, node: KubeNode | undefined, 
   const reason = failure.message.slice(0, MAX_REASON_LENGTH).replace(/\.?$/, ".");
   const error = {
     code: failure.code,
-    message: `${sentence(reason)} ${node ? "It stays cordoned. " : ""}${nextStep(run, target)}`,
+    message: `${sentence(reason)} ${node ? "It stays cordoned. " : ""}${nextStep(run, target, failure)}`,
   };
   const due = dueOn(target, node);
   if (!due || (node && isInPlace(node, due))) {

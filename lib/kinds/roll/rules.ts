@@ -4,13 +4,14 @@ import { CheckFailed } from "../../core/errors.ts";
 import { nodesAllowedInAll } from "../../core/max-unavailable.ts";
 import { isHeld } from "../../core/node-change.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
+import type { KubeNode } from "../../core/ports/kubernetes.ts";
 import type { TargetRecord } from "../../core/records/target.ts";
 import { openingOf } from "../../core/schedules/window.ts";
 import type { Erasure } from "../../core/views/plan.ts";
 import { forecastWaves } from "../../nodes/availability/forecast.ts";
 import { type ChosenMembers, chooseMembers, memberRules, notAMember, poolSizesOf } from "../../nodes/choose-members.ts";
 import { drainPermissions, drainWarnings } from "../../nodes/drain/assess.ts";
-import { canSurvive, LAST_NODE } from "../../nodes/drain/checks.ts";
+import { ALLOW_LAST_NODE, canSurvive, LAST_NODE } from "../../nodes/drain/checks.ts";
 import { checkHostAccess } from "../../nodes/preflight.ts";
 import { type EffectContext, hasReached, LOOK_AGAIN, RESTORE, stopOr } from "../../operations/damage/effects.ts";
 import { type Assessment, type KindRules, needsKubernetes, refusedTarget } from "../../operations/kind.ts";
@@ -48,14 +49,18 @@ function windowWarnings({ clock }: Dependencies, { window }: RollRequest): strin
 async function requireSurvivors(
   { kubernetes }: ChosenMembers,
   { drain }: RollRequest,
-  outAtOnce: number,
+  rolled: (KubeNode | undefined)[],
+  atOnce: number,
 ): Promise<string[]> {
-  if (drain.force || drain.allowLastNode || outAtOnce === 0) return [];
+  const serving = rolled.filter(canSurvive).length;
+  if (drain.force || drain.allowLastNode || serving === 0 || atOnce === 0) return [];
+  // A node that an earlier roll left held goes first, and serves again before a later wave starts.
+  const reopened = rolled.filter((node) => node?.isReady && isHeld(node)).length;
+  const outAtOnce = Math.min(serving + reopened, atOnce);
   const survivors = (await kubernetes.listNodes()).filter(canSurvive).map(({ name }) => name);
-  if (survivors.length > outAtOnce) return survivors;
-  const fix =
-    outAtOnce > 1 ? "Lower drain.maxUnavailable (--max-unavailable)" : "An admin can go on with drain.force (--force)";
-  throw new CheckFailed(LAST_NODE.code, `This would leave the cluster with no Ready node. ${fix}.`);
+  if (survivors.length + reopened > outAtOnce) return survivors;
+  const fix = outAtOnce > 1 ? "Lower drain.maxUnavailable (--max-unavailable)." : ALLOW_LAST_NODE;
+  throw new CheckFailed(LAST_NODE.code, `This would leave the cluster with no Ready node. ${fix}`);
 }
 
 async function assessRoll(deps: Dependencies, chosen: ChosenMembers, request: RollRequest): Promise<Assessment> {
@@ -81,8 +86,8 @@ async function assessRoll(deps: Dependencies, chosen: ChosenMembers, request: Ro
   const demand = { cluster, maxUnavailable: drain.maxUnavailable, passesCordons, poolSizes, candidates };
   const pace = { canary: 0, minutesPerWave: MINUTES_PER_WAVE[action] + soakMinutes };
   const availability = await forecastWaves(deps, demand, pace);
-  const ready = candidates.filter(({ id }) => canSurvive(states.get(id)?.node)).length;
-  const survivors = await requireSurvivors(chosen, request, Math.min(ready, availability?.atOnce ?? 0));
+  const rolled = candidates.map(({ id }) => states.get(id)?.node);
+  const survivors = await requireSurvivors(chosen, request, rolled, availability?.atOnce ?? 0);
   const outlastsBudget = maxFailures >= nodesAllowedInAll(drain.maxUnavailable, poolSizes);
   return {
     targets: targets.map(({ plan, start }) => ({

@@ -34,9 +34,12 @@ export function checkMarks(node: KubeNode, pods: Pod[]): Failure | undefined {
   return pod && { code: "pod-marked", message: `The pod ${podName(pod)} is annotated ${podMarkOf(pod)}.` };
 }
 
+/** Not `force`, which would also override disruption budgets. */
+export const ALLOW_LAST_NODE = "An admin can go on with drain.allowLastNode (--allow-last-node).";
+
 export const LAST_NODE: Failure = {
   code: "last-ready-node",
-  message: "It is the cluster's last Ready node. An admin can go on with drain.force (--force).",
+  message: `It is the cluster's last Ready node. ${ALLOW_LAST_NODE}`,
 };
 
 /** Whether a Node would keep the cluster going. One under a hold is on its way in or out. */

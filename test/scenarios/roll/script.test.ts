@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { cli } from "../../support/harness-cli.ts";
 import { errorCodes, KUBEADM, outcomes } from "../../support/scenario.ts";
 import { editNode, nodeName, reboots, roll, serves, setUp } from "./set-up.ts";
@@ -52,6 +52,7 @@ it.each([
     false,
   ]);
   expect(operation.targets[0].error.message).toContain(reason);
+  expect(operation.targets[0].error.message).toContain("Roll again with a corrected script");
 
   const routine = await muster.ask("POST", "/v1/plans", roll(KUBEADM));
   expect(routine.targets.map(({ error }) => error?.code)).toEqual(["node-held", undefined]);
@@ -126,4 +127,40 @@ it("the CLI takes a script as Windows saves it, and shows the end of its output"
 
   expect([result.exitCode, reboots(muster, ids)], result.stderr).toEqual([0, [1]]);
   expect(result.stdout).toContain("│ 3 upgraded");
+});
+
+describe("after a script has failed on one of a cluster's only two nodes", () => {
+  async function failOnFirst() {
+    const { muster, ids, kubernetes } = setUp(2, KUBEADM);
+    for (const name of ["system-1", "control-plane"]) kubernetes.deleteNode(name);
+    const failed = await muster.run(patch("exit 3"));
+    expect(outcomes(failed)).toEqual(["kept", "refused"]);
+    return { muster, failed, ids };
+  }
+
+  it("a corrected script opens that node before it takes the other", async () => {
+    const { muster, ids } = await failOnFirst();
+
+    const operation = await muster.submit(patch("echo fixed"));
+    await muster.until(() => !serves(muster, ids[1]));
+
+    expect(serves(muster, ids[0])).toBe(true);
+    expect(outcomes(await muster.ended(operation))).toEqual(["succeeded", "succeeded"]);
+  });
+
+  it("a retry is started, and leaves the other node in service when the script fails again", async () => {
+    const { muster, failed, ids } = await failOnFirst();
+
+    const retry = await muster.ended(await muster.ask("POST", `/v1/operations/${failed.id}/retry`, {}));
+
+    expect([errorCodes(retry), serves(muster, ids[1])]).toEqual([["script-failed", "too-many-failures"], true]);
+  });
+
+  it("a roll of both at once, or of the other alone, is refused with the narrowest way on", async () => {
+    const { muster, ids } = await failOnFirst();
+    const refusal = async (more: object) => (await muster.ask("POST", "/v1/plans", patch("true", more))).error.message;
+
+    expect(await refusal({ drain: { maxUnavailable: 2 } })).toContain("--max-unavailable");
+    expect(await refusal({ nodePoolId: undefined, nodes: [ids[1]] })).toContain("--allow-last-node");
+  });
 });

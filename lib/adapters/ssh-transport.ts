@@ -4,7 +4,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import pRetry, { AbortError } from "p-retry";
 import type { AnyAuthMethod, Client, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
 import { AccessDenied, Busy, messageOf, sentence, Unavailable } from "../core/errors.ts";
-import type { HostKey, Ssh, SshLogin, SshRequest, SshResponse } from "../core/ports/ssh.ts";
+import type { HostKey, Ssh, SshKey, SshLogin, SshRequest, SshResponse } from "../core/ports/ssh.ts";
 
 export interface SshLimits {
   /** For one login, with its retries. A call through a jump host makes two. */
@@ -45,11 +45,15 @@ export function sshTransport(limits: Partial<SshLimits> = {}): Ssh {
   // Finding the type of a key that is pinned by fingerprint alone takes a handshake for each type tried.
   const typeByFingerprint = new Map<string, string>();
 
-  async function logIn(login: SshLogin, jump?: Client): Promise<Session> {
-    const keyId = JSON.stringify([login.privateKey, login.passphrase]);
-    const reading = privateKeys.get(keyId) ?? readPrivateKey(login);
+  function readKey(key: SshKey): Promise<ParsedKey> {
+    const keyId = JSON.stringify([key.privateKey, key.passphrase]);
+    const reading = privateKeys.get(keyId) ?? readPrivateKey(key);
     privateKeys.set(keyId, reading);
-    const key = await reading;
+    return reading;
+  }
+
+  async function logIn(login: SshLogin, jump?: Client): Promise<Session> {
+    const key = await readKey(login);
 
     const deadline = Date.now() + loginMs;
     const connect = (types: string[]): Promise<Session> =>
@@ -92,7 +96,7 @@ export function sshTransport(limits: Partial<SshLimits> = {}): Ssh {
     }
   }
 
-  return (request) => {
+  function send(request: SshRequest): Promise<SshResponse> {
     const { jump } = request;
     if (!jump) return run(request);
     return withJumpHost(
@@ -113,7 +117,9 @@ export function sshTransport(limits: Partial<SshLimits> = {}): Ssh {
         return client ? run(request, client) : { result: "untrusted", hop: "jump", hostKey };
       },
     );
-  };
+  }
+
+  return Object.assign(send, { checkKey: readKey });
 }
 
 /** Concurrent calls with one key use one value, which is disposed of after the last. `forget` makes later calls create anew. */
@@ -146,7 +152,7 @@ async function loadSsh2(): Promise<typeof import("ssh2")> {
   return (await import("ssh2")).default;
 }
 
-async function readPrivateKey({ privateKey, passphrase }: SshLogin): Promise<ParsedKey> {
+async function readPrivateKey({ privateKey, passphrase }: SshKey): Promise<ParsedKey> {
   const text = privateKey.replace(/\r\n?/g, "\n").trim();
   const [key] = [(await loadSsh2()).utils.parseKey(text, passphrase)].flat();
   if (key && !(key instanceof Error) && key.isPrivateKey()) return key;
@@ -155,6 +161,7 @@ async function readPrivateKey({ privateKey, passphrase }: SshLogin): Promise<Par
 
 function whyUnreadable(text: string, passphrase: string | undefined, parsed: ParsedKey | Error | undefined): string {
   if (parsed && !(parsed instanceof Error)) return 'is a public key. Use the file whose name does not end in ".pub".';
+  if (/^[~./]\S*$/.test(text)) return "must be the file's own text, not its path.";
   if (/BEGIN (ENCRYPTED )?PRIVATE KEY/.test(text)) {
     return 'is in PKCS#8 format. Rewrite a copy in OpenSSH format with "ssh-keygen -p -f FILE", or make a new key with "ssh-keygen -t ed25519".';
   }
@@ -248,7 +255,7 @@ function loginError(login: SshLogin, error: Error & { level?: string; code?: unk
   const address = addressOf(login);
   if (error.level === "client-authentication") {
     return new AccessDenied(
-      `${address} turned down the SSH key for the user "${login.user}". Add its public key to that user's ~/.ssh/authorized_keys, or correct the user.`,
+      `${address} turned down the SSH key for the user "${login.user}". Add its public key to that user's ~/.ssh/authorized_keys, or correct the user in Muster's config.`,
     );
   }
   if (error.message.includes("no matching host key")) return new NoCommonKeyType();

@@ -87,6 +87,7 @@ describe("private keys", () => {
     ["Correct the passphrase", { privateKey: locked.privateKey, passphrase: "wrong" }],
     ["ssh-keygen -p -f", { privateKey: newPkcs8Key() }],
     ["is a public key", { privateKey: user.publicKey }],
+    ["not its path", { privateKey: "~/.ssh/id_ed25519" }],
     ["with its line breaks", { privateKey: user.privateKey.replaceAll("\n", " ") }],
     ["Give the whole file", { privateKey: "" }],
     ["authorized_keys", { privateKey: stranger.privateKey }],

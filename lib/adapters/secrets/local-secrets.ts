@@ -43,7 +43,7 @@ export class LocalSecrets implements Secrets {
     const value = this.#cache.get(name) ?? (await this.find(name));
     if (!value) {
       throw new AccessDenied(
-        `The secret ${name} is not set. Put it in the environment, in ${envFile} or in ${join(folder, name)}`,
+        `The secret ${name} is not set, or is empty. Put it in the environment that \`muster serve\` starts with, in ${envFile} or in ${join(folder, name)}`,
       );
     }
     this.#cache.set(name, value);

@@ -66,6 +66,8 @@ export interface HostVerdict {
 
 /** Checks that are made on the machines themselves, and change nothing. Each answers by instance id. */
 export interface Preflight {
+  /** Throws `AccessDenied` if this is one of the login's secrets, and no host could take it. */
+  checkSecret(name: string): Promise<void>;
   /** Whether Muster can log in and become root. */
   login(instanceIds: string[]): Promise<Map<string, HostVerdict>>;
   /** Those that are `leaving` are judged as they will be once they have left. */

@@ -6,12 +6,15 @@ export interface HostKey {
   fingerprint: string;
 }
 
-export interface SshLogin {
+export interface SshKey {
+  privateKey: string;
+  passphrase?: string;
+}
+
+export interface SshLogin extends SshKey {
   host: string;
   port: number;
   user: string;
-  privateKey: string;
-  passphrase?: string;
   /** The host must present one of these, or nothing is sent. Where each has a type, only those types are asked for. */
   trustedKeys: { type?: string; fingerprint: string }[];
 }
@@ -33,4 +36,8 @@ export type SshResponse =
  * Runs one command, once, without a terminal. Throws `Busy` if it never got as far as sending the command, `AccessDenied` if
  * the login is turned down or the key cannot be read, and `Unavailable` if the command was sent and no exit status came.
  */
-export type Ssh = (request: SshRequest) => Promise<SshResponse>;
+export interface Ssh {
+  (request: SshRequest): Promise<SshResponse>;
+  /** Throws `AccessDenied` if no login could use the key. Simulated hosts take any text, and have no such check. */
+  checkKey?(key: SshKey): Promise<unknown>;
+}

@@ -77,7 +77,7 @@ export async function checkCluster(examiner: Examiner, cluster: Cluster): Promis
     subject,
     check: "kubernetes",
     look: () => lookAtKubernetes(deps, cluster),
-    remedy: `Check ${source}, and clusters.${name}.kubernetes.endpoint.`,
+    remedy: `Check ${source}${account === undefined ? "" : `, and clusters.${name}.kubernetes.endpoint`}.`,
     remedyForSilence: unreachable,
   });
   const machines = found.then(({ status }): CheckView | Promise<CheckView> => {

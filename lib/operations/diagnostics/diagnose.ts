@@ -1,3 +1,4 @@
+import type { Cluster } from "../../core/config/clusters.ts";
 import { secretNames } from "../../core/config/secret-names.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { CheckView, DiagnosticsView } from "../../core/views/diagnostics.ts";
@@ -7,14 +8,15 @@ import { checkCluster } from "./clusters.ts";
 import { Examiner, type Patience } from "./examiner.ts";
 
 /** Nothing is sent to a webhook or a chat, so only the other side can tell whether a secret is the right one. */
-function checkSecret(examiner: Examiner, name: string): Promise<CheckView> {
-  const { secrets, listeners } = examiner.deps;
+function checkSecret(examiner: Examiner, name: string, clusters: Cluster[]): Promise<CheckView> {
+  const { deps } = examiner;
+  const logins = clusters.flatMap((cluster) => (cluster.ssh && deps.provider(cluster).membership.preflight) ?? []);
   return examiner.run({
     subject: `secret ${name}`,
     check: "secret",
     async look() {
-      await secrets.get(name);
-      for (const listener of listeners) await listener.checkSecret?.(name);
+      await deps.secrets.get(name);
+      for (const user of [...deps.listeners, ...logins]) await user.checkSecret?.(name);
       return { status: "ok", message: "It is set." };
     },
     remedy: "Set it as that says, or take what names it out of the config.",
@@ -35,7 +37,7 @@ export async function diagnose(deps: Dependencies, patiently: Patience): Promise
   const results = await Promise.all([
     ...accounts.map(([name, account]) => checkAccount(examiner, name, account)),
     ...clusters.map((cluster) => checkCluster(examiner, cluster)),
-    ...otherSecrets.map((name) => checkSecret(examiner, name)),
+    ...otherSecrets.map((name) => checkSecret(examiner, name, clusters)),
   ]);
   const checks = results.flat();
   return { ok: checks.every(({ status }) => status !== "failed"), checks, ...deps.leastPermissions() };

@@ -1,4 +1,4 @@
-import { CheckFailed, Conflict } from "../../core/errors.ts";
+import { AccessDenied, CheckFailed, Conflict, sentence } from "../../core/errors.ts";
 import type { HostKeys } from "../../core/ports/provider.ts";
 import type { HostKey, SshLogin } from "../../core/ports/ssh.ts";
 import type { UnknownHostKey } from "../../core/views/plan.ts";
@@ -35,9 +35,20 @@ export class HostTrust {
 
   constructor(private readonly context: KubeadmContext) {}
 
+  /** A missing secret is not taken for an empty file, since it may have revoked a key. */
+  private async knownHostsText(): Promise<string> {
+    const { cluster, secrets } = this.context;
+    if (cluster.ssh.knownHostsSecret === undefined) return "";
+    return secrets.get(cluster.ssh.knownHostsSecret).catch((error: unknown) => {
+      if (!(error instanceof AccessDenied)) throw error;
+      throw new AccessDenied(
+        `${sentence(error.message)} If you have no known_hosts, take clusters.${cluster.name}.ssh.knownHostsSecret out of the config, and Muster asks about each host.`,
+      );
+    });
+  }
+
   private async knownKeys({ host, port }: Hop): Promise<{ listed: HostKey[]; revoked: Set<string> }> {
-    const { knownHostsSecret } = this.context.cluster.ssh;
-    const text = knownHostsSecret === undefined ? "" : await this.context.secrets.get(knownHostsSecret);
+    const text = await this.knownHostsText();
     if (this.parsed?.text !== text) this.parsed = { text, entries: parseKnownHosts(text) };
     const { entries } = this.parsed;
     const listed = entries.filter(({ isRevoked, matches }) => !isRevoked && matches(knownHostName(host, port)));

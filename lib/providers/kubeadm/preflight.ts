@@ -125,6 +125,10 @@ export class KubeadmPreflight implements Preflight {
     return addresses.flatMap((address) => looks.get(address) ?? []);
   }
 
+  checkSecret(name: string): Promise<void> {
+    return this.remote.checkSecret(name);
+  }
+
   async login(addresses: string[]): Promise<Map<string, HostVerdict>> {
     const looks = await this.lookAt(addresses, {});
     return new Map(looks.map((look) => [look.address, look.facts ? { name: nodeNameOf(look.facts) } : look.verdict]));

@@ -3,7 +3,7 @@ import pMap from "p-map";
 import { z } from "zod";
 import { AccessDenied, CheckFailed, Unavailable } from "../../core/errors.ts";
 import type { HostKeys } from "../../core/ports/provider.ts";
-import type { SshLogin, SshResponse } from "../../core/ports/ssh.ts";
+import type { SshKey, SshLogin, SshResponse } from "../../core/ports/ssh.ts";
 import type { KubeadmContext } from "./context.ts";
 import { FitHosts } from "./fit-hosts.ts";
 import { type Hop, HostTrust } from "./host-keys.ts";
@@ -61,6 +61,13 @@ export interface Step {
   input?: Buffer;
   /** How long the call that starts it stays for its result, which saves a later login if it ends by then. */
   lingerSeconds?: number;
+}
+
+interface KeySource {
+  keySecret: string;
+  passphraseSecret?: string;
+  /** Where the config names them. */
+  section: string;
 }
 
 /** sudo reads the password only if it needs one. This skips to the marker, so that the password never runs. */
@@ -156,25 +163,48 @@ export class Remote {
     await onHosts(addresses, (address) => this.trust.pin(this.hopTo(address), accepted));
   }
 
+  /** Needs no host, so it also works before the first has joined. */
+  async checkSecret(name: string): Promise<void> {
+    const { cluster, secrets } = this.context;
+    for (const source of [this.keyOf("host"), this.keyOf("jump")]) {
+      if (source.keySecret === name) await this.readKey(source);
+    }
+    // Every line of a known_hosts file has a space in it.
+    if (name === cluster.ssh.knownHostsSecret && /^[^\s#]+$/.test((await secrets.get(name)).trim()))
+      throw new AccessDenied(`The secret ${name} must be a known_hosts file's own text, not its path.`);
+  }
+
   private hopTo(host: string): Hop {
     const { port, jump } = this.context.cluster.ssh;
     return { host, port, via: jump?.host };
   }
 
-  private async login(
-    hop: Hop,
-    { user, keySecret, passphraseSecret }: { user: string; keySecret: string; passphraseSecret?: string },
-    accepted?: HostKeys,
-  ): Promise<SshLogin> {
-    const { secrets } = this.context;
-    return {
-      host: hop.host,
-      port: hop.port,
-      user,
-      privateKey: await secrets.get(keySecret),
-      passphrase: passphraseSecret && (await secrets.get(passphraseSecret)),
-      trustedKeys: await this.trust.trustedKeys(hop, accepted),
-    };
+  /** The jump host shares the hosts' key, unless it names its own. */
+  private keyOf(which: "host" | "jump"): KeySource {
+    const { name, ssh } = this.context.cluster;
+    const { keySecret, passphraseSecret } = ssh.jump ?? {};
+    return which === "jump" && keySecret !== undefined
+      ? { keySecret, passphraseSecret, section: `clusters.${name}.ssh.jump` }
+      : { keySecret: ssh.keySecret, passphraseSecret: ssh.passphraseSecret, section: `clusters.${name}.ssh` };
+  }
+
+  private async readKey({ keySecret, passphraseSecret, section }: KeySource): Promise<SshKey> {
+    const { secrets, ssh } = this.context;
+    const privateKey = await secrets.get(keySecret);
+    const key = { privateKey, passphrase: passphraseSecret && (await secrets.get(passphraseSecret)) };
+    await ssh.checkKey?.(key).catch((error: unknown) => {
+      if (!(error instanceof AccessDenied)) throw error;
+      const passphrase = error.message.includes("passphrase")
+        ? `, and the passphrase from the one that ${section}.passphraseSecret names`
+        : "";
+      throw new AccessDenied(`${error.message} Muster reads the key from the secret ${keySecret}${passphrase}.`);
+    });
+    return key;
+  }
+
+  private async login(hop: Hop, user: string, source: KeySource, accepted?: HostKeys): Promise<SshLogin> {
+    const key = await this.readKey(source);
+    return { host: hop.host, port: hop.port, user, ...key, trustedKeys: await this.trust.trustedKeys(hop, accepted) };
   }
 
   private async asRoot(script: string): Promise<{ command: string; stdin: string }> {
@@ -211,14 +241,8 @@ export class Remote {
     const hop = this.hopTo(address);
     const send = async (): Promise<SshResponse> =>
       this.context.ssh({
-        to: await this.login(hop, ssh, accepted),
-        jump:
-          jump &&
-          (await this.login(
-            jump,
-            { ...(jump.keySecret ? { ...jump, keySecret: jump.keySecret } : ssh), user: jump.user ?? ssh.user },
-            accepted,
-          )),
+        to: await this.login(hop, ssh.user, this.keyOf("host"), accepted),
+        jump: jump && (await this.login(jump, jump.user ?? ssh.user, this.keyOf("jump"), accepted)),
         ...(await this.asRoot(actionScript(action, variables))),
       });
     const hopOf = (which: "host" | "jump"): Hop => (which === "jump" && jump ? jump : hop);

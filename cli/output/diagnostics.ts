@@ -11,7 +11,11 @@ const MARKS: Record<CheckView["status"], Span> = {
   skipped: styled("dim", "-"),
 };
 
-export function permissionsLines({ policies, kubernetesRole, namespaceRoles = [] }: RightsView): Line[] {
+function furtherDocuments(heading: string, objects: object[] = []): Line[] {
+  return objects.flatMap((each) => ["---", styled("bold", `# ${heading}`), ...stringify(each).trimEnd().split("\n")]);
+}
+
+export function permissionsLines({ policies, kubernetesRole, namespaceRoles, roleBindings }: RightsView): Line[] {
   const policyLines = Object.entries(policies).flatMap(([account, { document, unconfirmed }]) => [
     styled("bold", `# The least cloud policy for the account ${account}`),
     ...(unconfirmed.length > 0 ? [styled("dim", `# Names that are unconfirmed: ${unconfirmed.join(", ")}`)] : []),
@@ -19,11 +23,10 @@ export function permissionsLines({ policies, kubernetesRole, namespaceRoles = []
     "",
   ]);
   const role = stringify(kubernetesRole).trimEnd().split("\n");
-  const others = namespaceRoles.flatMap((each) => [
-    "---",
-    styled("bold", "# Besides, for a kubeadm cluster"),
-    ...stringify(each).trimEnd().split("\n"),
-  ]);
+  const others = [
+    ...furtherDocuments("Besides, for a kubeadm cluster", namespaceRoles),
+    ...furtherDocuments("For the kubeconfig from: kubeadm kubeconfig user --client-name muster", roleBindings),
+  ];
   return [...policyLines, styled("bold", "# The least Kubernetes role, for each cluster"), ...role, ...others];
 }
 

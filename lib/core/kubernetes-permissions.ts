@@ -59,6 +59,18 @@ export function namespaceRoles(permissions: readonly Permission[]): Record<strin
   }));
 }
 
+/** Grants each role to the user `muster`. A cloud has its own users and its own page for this. */
+export function roleBindings(permissions: readonly Permission[]): Record<string, unknown>[] {
+  const apiGroup = "rbac.authorization.k8s.io";
+  return [KUBERNETES_ROLE, ...namespaceRoles(permissions)].map(({ apiVersion, kind, metadata }) => ({
+    apiVersion,
+    kind: `${kind}Binding`,
+    metadata,
+    roleRef: { apiGroup, kind, name: KUBERNETES_ROLE.metadata.name },
+    subjects: [{ apiGroup, kind: "User", name: "muster" }],
+  }));
+}
+
 export function describePermissions(permissions: readonly Permission[]): string {
   return permissions
     .map(({ verb, resource, name, namespace }) =>

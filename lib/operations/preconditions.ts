@@ -65,7 +65,7 @@ export async function requirePermissions(
   const list = describePermissions(missing);
   throw new CheckFailed(
     "kubernetes-forbidden",
-    `Muster's identity in ${cluster.name} lacks these Kubernetes permissions: ${list}.`,
+    `Muster's identity in ${cluster.name} lacks these Kubernetes permissions: ${list}. \`muster doctor --policy\` prints the role to grant it.`,
   );
 }
 

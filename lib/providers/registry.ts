@@ -1,7 +1,7 @@
 import type { AccountConfig, CloudName } from "../core/config/accounts.ts";
 import { CLUSTER_TYPES } from "../core/config/clusters.ts";
 import type { Config } from "../core/config/config.ts";
-import { KUBERNETES_ROLE, namespaceRoles } from "../core/kubernetes-permissions.ts";
+import { KUBERNETES_ROLE, namespaceRoles, roleBindings } from "../core/kubernetes-permissions.ts";
 import type { PolicyView, RightsView } from "../core/views/diagnostics.ts";
 import { ack } from "./ack/index.ts";
 import { cce } from "./cce/index.ts";
@@ -37,6 +37,9 @@ export function leastPermissions({ accounts, clusters }: Config): RightsView {
   return {
     policies: Object.fromEntries(policies),
     kubernetesRole: KUBERNETES_ROLE,
-    ...(hasKubeadm && { namespaceRoles: namespaceRoles(KUBEADM_PERMISSIONS) }),
+    ...(hasKubeadm && {
+      namespaceRoles: namespaceRoles(KUBEADM_PERMISSIONS),
+      roleBindings: roleBindings(KUBEADM_PERMISSIONS),
+    }),
   };
 }

@@ -28,6 +28,10 @@ export const RightsView = z.object({
     .array(z.record(z.string(), z.unknown()))
     .optional()
     .describe("What a kubeadm cluster needs besides."),
+  roleBindings: z
+    .array(z.record(z.string(), z.unknown()))
+    .optional()
+    .describe("For a kubeadm cluster: grant those roles to the user `muster`."),
 });
 export type RightsView = z.infer<typeof RightsView>;
 

@@ -15,7 +15,8 @@ import { requireCloudCluster, requireOwnKubeconfig } from "../preconditions.ts";
 import type { Examiner, Finding } from "./examiner.ts";
 import { lookAtHosts } from "./hosts.ts";
 
-const BIND_ROLE = "Apply the Kubernetes role, and bind it to the cloud user or kubeconfig that Muster uses.";
+const BIND_ROLE =
+  "Apply what `muster doctor --policy` prints, and bind it to the cloud user or kubeconfig that Muster uses.";
 
 async function lookAtCluster(deps: Dependencies, cluster: Cluster): Promise<Finding> {
   const { health, cloudState } = await readCluster(deps, cluster);

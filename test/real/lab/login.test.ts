@@ -1,5 +1,5 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import {
   bootstrapTokens,
   expectJoinedOnce,
@@ -9,6 +9,7 @@ import {
   JUMP_HOST,
   join,
   labFile,
+  labPath,
   PASSPHRASE,
   remove,
   run,
@@ -131,4 +132,23 @@ it("never logs in to a host whose key has changed or is unknown, until that key 
   await expectJoinedOnce(unknown);
   // The key is pinned, so later requests need not name it.
   expect((await muster.client.plan(remove([unknown]))).targets).toMatchObject([{ action: "remove" }]);
+});
+
+it("joins, reboots and removes with no more than doctor's policy grants to kubeadm's kubeconfig", async () => {
+  const [host] = takeHosts(1);
+  // Without a config, kubeadm would look for the newest version on the internet.
+  const user = ["--client-name=muster", `--config=${labPath("kubeadm.yaml")}`];
+  const muster = await serve({ secrets: { KUBECONFIG_TEXT: await run("kubeadm", ["kubeconfig", "user", ...user]) } });
+  const doctor = async () => (await muster.cli("doctor")).exitCode;
+  expect(await doctor()).toBe(1);
+
+  const { stdout: policy } = await muster.cli("doctor", "--policy", "--config", `${muster.folder}/muster.yaml`);
+  await run("kubectl", ["apply", "--filename=-"], policy);
+  onTestFinished(async () => void (await run("kubectl", ["delete", "--filename=-"], policy)));
+
+  await expect.poll(doctor, { timeout: 30_000 }).toBe(0);
+  expectSuccess(await muster.run(join([host])));
+  expectSuccess(await muster.run(remove([host], { kind: "roll", action: "reboot" })));
+  expectSuccess(await muster.run(remove([host])));
+  await expectSpare(host);
 });

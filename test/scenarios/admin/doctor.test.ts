@@ -78,7 +78,7 @@ describe("muster doctor", () => {
 
     const { exitCode, stdout } = await cli(harness, "doctor");
     expect(exitCode).toBe(1);
-    expect(stdout).toMatch(/may not patch nodes\.\n +→ Apply the Kubernetes role/);
+    expect(stdout).toMatch(/may not patch nodes\.\n +→ Apply what `muster doctor --policy` prints/);
     expect(stdout).toContain("spare=yes");
     expect(stdout).not.toContain("not-a-signing-key");
   });

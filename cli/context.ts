@@ -41,6 +41,7 @@ export class Context {
     if (!url) {
       throw new UsageError(
         "MUSTER_URL is not set. Set it to the service's address, and MUSTER_TOKEN to your token.\n" +
+          "For a `muster serve` on this machine, run: export MUSTER_URL=http://127.0.0.1:8080\n" +
           "To try Muster without a cloud account, run: muster serve --demo",
       );
     }

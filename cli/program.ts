@@ -50,7 +50,7 @@ const COMMANDS: Record<string, Register[]> = {
 };
 
 const HINTS: Record<string, string> = {
-  unreachable: "Check MUSTER_URL, and that the service is running.",
+  unreachable: "Check MUSTER_URL, and that the service is running. `muster serve` starts it.",
   "unexpected-reply": "Check MUSTER_URL.",
 };
 

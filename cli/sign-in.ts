@@ -37,7 +37,7 @@ function howToGetToken({ GITHUB_ACTIONS, GITLAB_CI }: NodeJS.ProcessEnv): string
     return "To sign in with OIDC, give the job `permissions: {id-token: write}`. A fork's pull request gets none.";
   if (GITLAB_CI)
     return `To sign in with OIDC, give the job \`id_tokens: {MUSTER_ID_TOKEN: {aud: ${DEFAULT_AUDIENCE}}}\`.`;
-  return "An admin makes a token with: muster token create NAME";
+  return "`muster init` printed the first one. To make another, run: muster token create NAME";
 }
 
 /** `MUSTER_TOKEN`, or else the OIDC token of the CI job that this runs in. */

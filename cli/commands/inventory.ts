@@ -7,6 +7,9 @@ import { labelTexts } from "./nodes.ts";
 
 const HEALTH_STYLES = { ready: "green", busy: "yellow", broken: "red" } as const;
 
+const NO_SCAN =
+  "This lists what the cluster's `eligible` names or tags. A host in its `networks` is not listed, and can still join.";
+
 function healthWord(health: keyof typeof HEALTH_STYLES, cloudState?: string): Span {
   return styled(HEALTH_STYLES[health], health === "ready" || !cloudState ? health : `${health} (${cloudState})`);
 }
@@ -55,7 +58,8 @@ export const registerInventory: Register = (program, context) => {
     .addOption(jsonOption("the list"))
     .action(async (cluster: string, flags: ListFlags) => {
       const client = context.client();
-      printList(context, flags, "eligible machines", await allItems((page) => client.listMachines(cluster, page)), {
+      const machines = await allItems((page) => client.listMachines(cluster, page));
+      printList(context, flags, "eligible machines", machines, {
         ID: ({ id }) => id,
         NAME: ({ name }) => name,
         TYPE: ({ instanceType }) => instanceType,
@@ -63,5 +67,6 @@ export const registerInventory: Register = (program, context) => {
         BILLING: ({ billing }) => billing,
         "CAN JOIN": ({ canJoin, error }) => (canJoin ? styled("green", "yes") : `no: ${error?.message}`),
       });
+      if (machines.length === 0 && !flags.json) context.err.print([NO_SCAN]);
     });
 };

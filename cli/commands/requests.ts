@@ -7,6 +7,7 @@ import { decodeText } from "../../lib/core/input/document.ts";
 import { readRequestOrIds, readRequestOrMachines } from "../../lib/core/input/id-list.ts";
 import type { Request } from "../../lib/core/requests/request.ts";
 import type { Context } from "../context.ts";
+import { UsageError } from "../exit.ts";
 import { addProposalFlags, type Proposal, type ProposalFlags, propose, termsOf } from "../flow/propose.ts";
 import { inputName, type Register, readInput, withExamples } from "../options.ts";
 
@@ -71,6 +72,7 @@ export function addRequestCommand(program: Command, context: Context, grammar: R
       const scriptFlag = grammar.flags.find(({ isScript }) => isScript)?.name;
       if (scriptFile !== undefined && scriptFlag !== undefined) {
         const script = Buffer.from(await readInput(context, scriptFile)).toString("base64");
+        if (script === "") throw new UsageError(`The script ${scriptFile} is empty.`);
         given[scriptFlag] = [...(given[scriptFlag] ?? []), script];
       }
       const request = buildRequest(grammar, { words, flags: given, ...filed });

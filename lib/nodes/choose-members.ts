@@ -79,7 +79,10 @@ export interface ChosenMembers extends NodeSource {
 }
 
 export function notAMember({ name }: Cluster): Failure {
-  return { code: "node-not-found", message: `No node of ${name} has that instance id, name or import id.` };
+  return {
+    code: "node-not-found",
+    message: `No node of ${name} has that instance id, name or import id. \`muster nodes ${name}\` lists them.`,
+  };
 }
 
 export function identityOf({ member, node }: MemberState): Partial<TargetRecord> {

@@ -120,11 +120,19 @@ export function isEligible(rule: Eligible | undefined, machine: { id: string; ta
   );
 }
 
+function howToBeEligible({ name, ssh, pools = {}, eligible }: Cluster, id: string): string {
+  if (Object.hasOwn(pools, id)) return `If you meant the pool, write ${name}/${id}.`;
+  if (!ssh) return "Check its id, then tag it or list it there.";
+  return eligible?.networks && !ipaddr.isValid(id)
+    ? "A name is not matched against its networks, so give the address, or add the name to its hosts."
+    : "Check the address, then add it to its hosts or networks.";
+}
+
 export function checkEligible(cluster: Cluster, machine: Machine): Failure | undefined {
   if (isEligible(cluster.eligible, machine)) return undefined;
   return {
     code: "not-eligible",
-    message: `The machine is not among those that clusters.${cluster.name}.eligible allows.`,
+    message: `The machine is not among those that clusters.${cluster.name}.eligible allows. ${howToBeEligible(cluster, machine.id)}`,
   };
 }
 

@@ -105,15 +105,22 @@ export function showingValue(rule: string): { error: (issue: { input?: unknown }
   return { error: ({ input }) => `${rule}, not "${String(input).slice(0, 40).replaceAll(/\p{C}/gu, "\uFFFD")}"` };
 }
 
+const MACHINE_ID_RULE = showingValue(
+  "must be an id, an address or a DNS name: up to 128 letters, digits, dots, dashes and underscores",
+);
+/** `user@host` or `host:port`. */
+const AS_FOR_SSH = /@|^[^:]+:\d+$/;
+
 /** A cloud's instance id, or a host's address or DNS name. Only a host has dots or colons, and its case means nothing. */
 export const machineId = z
   .string()
   .trim()
   .overwrite((id) => (/[.:]/.test(id) ? id.toLowerCase() : id))
-  .regex(
-    /^(?:[A-Za-z0-9][\w.-]{0,127}|(?=.*:.*:)[0-9A-Fa-f:]{3,39})$/,
-    showingValue("must be an id, an address or a DNS name: up to 128 letters, digits, dots, dashes and underscores"),
-  );
+  .regex(/^(?:[A-Za-z0-9][\w.-]{0,127}|(?=.*:.*:)[0-9A-Fa-f:]{3,39})$/, {
+    error: (issue) =>
+      MACHINE_ID_RULE.error(issue) +
+      (AS_FOR_SSH.test(String(issue.input)) ? "; the SSH user and port go in the cluster's config" : ""),
+  });
 
 /** Drops what copying adds to a word: invisible characters, and the quotes that `jq` or a spreadsheet put round it. */
 function unwrap(word: string): string {

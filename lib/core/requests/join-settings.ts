@@ -13,7 +13,10 @@ export const script = z
   .max(32_768, { error: "must be at most 32 KiB", abort: true })
   // `base64` wraps its output at 76 columns.
   .overwrite((text) => text.replaceAll(/\s*\n\s*/g, "").trim())
-  .refine((text) => BASE64.test(text) || SECRET_HASH.test(text), "must be Base64; encode it with `base64 script.sh`");
+  .refine(
+    (text) => BASE64.test(text) || SECRET_HASH.test(text),
+    "must be Base64; encode it with `base64 script.sh`, or name its file with --script-file",
+  );
 
 const quantity = z.preprocess(
   (input) => (typeof input === "number" ? String(input) : input),

@@ -189,3 +189,24 @@ describe("a host's key", () => {
     expect(muster.simulator.instance(id).releasedAt).toBeNull();
   });
 });
+
+describe("a cluster whose eligible hosts are a network", () => {
+  const startWithNetwork = () =>
+    start({ config: ({ clusters }) => Object.assign(clusters[KUBEADM], { eligible: { networks: ["10.0.0.0/24"] } }) });
+
+  it.each([
+    ["workers", `If you meant the pool, write ${KUBEADM}/workers`],
+    ["gpu-1.example.com", "add the name to its hosts"],
+    ["10.0.1.2", "add it to its hosts or networks"],
+  ])("refuses %s with the fix", async (id, fix) => {
+    const { targets } = await plan(startWithNetwork(), joinHosts([id]));
+
+    expect(targets[0].error).toEqual({ code: "not-eligible", message: expect.stringContaining(fix) });
+  });
+
+  it("says why it lists no machine", async () => {
+    const { stderr } = await cli(startWithNetwork(), `machines ${KUBEADM}`);
+
+    expect(stderr).toContain("is not listed, and can still join");
+  });
+});

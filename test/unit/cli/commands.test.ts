@@ -128,6 +128,9 @@ describe("request commands", () => {
     ["remove prod/gpu i-abc", {}, /give either nodes, or nodePoolId/],
     ["join prod i-abc", { label: "zones=a,b" }, /--label zones=a,b: a value cannot hold a comma/],
     ["join prod i-abc", { taint: "zones=a,b:NoSchedule" }, /a value cannot hold a comma/],
+    ["join metal ubuntu@10.0.0.2", {}, /the SSH user and port go in the cluster's config/],
+    ["join metal 10.0.0.2:2222", {}, /the SSH user and port go in the cluster's config/],
+    ["roll metal/workers", { script: "patch.sh" }, /--script: must be Base64.*--script-file/],
     ["label prod i-abc team", {}, /say what to change/],
   ])("refuse `%s` with %o, naming what was typed", (line, flags, message) => {
     expect(() => build(line, flags)).toThrow(message);

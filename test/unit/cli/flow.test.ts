@@ -168,6 +168,9 @@ describe("exit codes", () => {
   it.each([
     ["jion prod i-abc", undefined, 2, "Did you mean join?"],
     ["list", {}, 2, "MUSTER_URL is not set"],
+    ["list", {}, 2, "export MUSTER_URL=http://127.0.0.1:8080"],
+    ["roll metal/workers --script-file /dev/null", undefined, 2, "The script /dev/null is empty"],
+    ["cancel op-1", undefined, 4, "`muster serve` starts it"],
     ["list", { MUSTER_URL: "localhost:8080" }, 2, "such as http://"],
     ["list", { MUSTER_URL: "http://127.0.0.1:1" }, 2, "MUSTER_TOKEN is not set"],
     ["status op-2", undefined, 2, "Check MUSTER_TOKEN"],

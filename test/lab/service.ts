@@ -64,6 +64,11 @@ export class LabService {
     await this.runs.at(-1)?.stop("SIGKILL");
   }
 
+  /** How many of its runs ended without being killed. */
+  get crashes() {
+    return this.runs.filter(({ child }) => !child.killed && (child.exitCode ?? child.signalCode) !== null).length;
+  }
+
   /** All that the service has printed, through every restart. */
   get log() {
     return this.runs.map(({ stdout, stderr }) => stdout + stderr).join("");

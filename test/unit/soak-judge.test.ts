@@ -63,6 +63,7 @@ it.each<Case>([
   ["a join that succeeded, and left its hold", alter(0, { node: "closed" })],
   ["a removal that succeeded, and left files", alter(4, { hasFiles: true })],
   ["a removal that was refused, and reset the host", alter(4, removal("refused"))],
+  ["a removal that was unchanged, and left the node", alter(4, { ...JOINED, ...removal("unchanged") })],
   ["a kubelet that has stopped by the end", alter(5, { runsKubelet: false })],
 ])("finds a half-joined host in %s", (_name, spoil) => {
   expect(verdicts(spoil)).toEqual(["broken", "holds", "holds"]);
@@ -83,6 +84,13 @@ it.each<Case>([
   ["two nodes in rolls at once", add(node("n1", { heldBy: "op-2" }), node("n2", { heldBy: "op-3" }))],
 ])("finds a broken budget in %s", (_name, spoil) => {
   expect(verdicts(spoil)).toEqual(["holds", "holds", "broken"]);
+});
+
+it.each<Case>([
+  ["pod", (record) => Object.assign(record, { changes: record.changes.filter((change) => !change.pod) })],
+  ["hold", ({ changes }) => changes.map((change) => Object.assign(change, { heldBy: undefined }))],
+])("passes no budget if the watch saw no %s", (_name, spoil) => {
+  expect(verdicts(spoil)).toEqual(["holds", "holds", "untested"]);
 });
 
 it("passes nothing on an empty record", () => {

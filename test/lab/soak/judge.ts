@@ -62,7 +62,8 @@ function occasionOf({ host, report }: Look) {
 function promisedBy({ work, outcome }: Look["report"], before: string | undefined) {
   if (outcome === "needs-attention" || outcome === "kept") return undefined;
   if (work === "cleanup") return "joined or spare";
-  if (outcome !== "succeeded") return before;
+  // `unchanged` says that the host already is as it was asked to be.
+  if (outcome !== "succeeded" && outcome !== "unchanged") return before;
   return work === "remove" ? "spare" : "joined";
 }
 
@@ -143,8 +144,8 @@ export function judge(record: SoakRecord) {
   return [judgeHosts, judgeSteps, judgeBudgets].map((each) => each(record));
 }
 
-/** A claim that nothing put to the test has not been shown. */
+/** Each kind of evidence tests another part of the claim, and a count of none may mean that the witness is blind. */
 export function verdictOf({ evidence, faults }: Judgement) {
   if (faults.length > 0) return "broken";
-  return evidence.some(([count]) => count > 0) ? "holds" : "untested";
+  return evidence.every(([count]) => count > 0) ? "holds" : "untested";
 }

@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises";
 import { styleText } from "node:util";
 import pRetry from "p-retry";
 import { type MusterClient, MusterError, newIdempotencyKey, type OperationView } from "../../../lib/client/index.ts";
+import { groupBy } from "../../../lib/core/batches.ts";
 import { hasEnded } from "../../../lib/core/views/operation.ts";
 import { seededRandom } from "../../support/seeded-random.ts";
 import { deployWithBudget, firstHosts, type Host, until } from "../cluster.ts";
@@ -206,6 +207,15 @@ class Soak {
   }
 }
 
+/** For each kind of work: its operations, and the outcomes of their hosts. */
+function tallyLines({ looks }: SoakRecord) {
+  const reports = looks.flatMap(({ report }) => report ?? []);
+  return [...groupBy(reports, ({ work }) => work)].map(([work, all]) => {
+    const outcomes = [...groupBy(all, ({ outcome }) => outcome)].map(([outcome, { length }]) => `${length} ${outcome}`);
+    return `  ${work}: ${new Set(all.map(({ operationId }) => operationId)).size}, whose hosts were ${outcomes.join(", ")}`;
+  });
+}
+
 /** Returns an exit status. */
 export async function soak(hostCount: number, minutes: number, seed: number) {
   console.log(`Soaking for ${minutes} min, with --seed ${seed}.`);
@@ -216,6 +226,10 @@ export async function soak(hostCount: number, minutes: number, seed: number) {
     await run.run(minutes);
     const operations = new Set(record.looks.flatMap(({ report }) => report?.operationId ?? []));
     console.log(`\nOperations: ${operations.size}. Kills of the service: ${faults.kills}. Cuts: ${faults.cuts}.`);
+    console.log(tallyLines(record).join("\n"));
+    // The next kill would start a crashed service again, and hide it.
+    if (service.crashes > 0)
+      console.log(styleText("red", "broken"), `the service ended by itself ${service.crashes} times`);
     const judgements = judge(record);
     for (const judgement of judgements) {
       const verdict = verdictOf(judgement);
@@ -223,7 +237,7 @@ export async function soak(hostCount: number, minutes: number, seed: number) {
       console.log(styleText(verdict === "holds" ? "green" : "red", verdict), `${judgement.claim} (${evidence})`);
       for (const fault of judgement.faults) console.log(`  ${fault}`);
     }
-    isSound = judgements.every((judgement) => verdictOf(judgement) === "holds");
+    isSound = service.crashes === 0 && judgements.every((judgement) => verdictOf(judgement) === "holds");
     return isSound ? 0 : 1;
   } finally {
     await service.kill();

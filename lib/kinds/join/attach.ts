@@ -117,19 +117,23 @@ export async function widenIfDue(run: Run): Promise<void> {
   if (!run.ledger.isWhole && !isAllWell(run)) await run.ledger.widen();
 }
 
+function rangeInFlight({ ledger }: Run): Pick<Focus, "from" | "to"> | undefined {
+  const inFlight = ledger.pending().filter(({ phase }) => phase !== "queued");
+  const [from, to] = [inFlight[0]?.id, inFlight.at(-1)?.id];
+  return from && to ? { from, to } : undefined;
+}
+
 /** The targets that the next round may confine itself to, if it may. */
 export function nextFocus(run: Run): Focus | undefined {
   const { ledger, work, operation } = run;
-  if (!ledger.isWhole) return run.state.focus;
+  if (!ledger.isWhole) return run.state.focus && { ...run.state.focus, ...rangeInFlight(run) };
   const isPlain = !work.intent && !work.halted && !operation.cancelRequested;
   if (!isPlain || run.request("join").onFailure === "rollback-all") return undefined;
   if (!isAttachUnderWay(run) || !isLineAtRest(run)) return undefined;
 
-  const all = ledger.all();
-  const isActive = all.map(({ outcome, phase }) => outcome === "pending" && phase !== "queued");
-  const range = all.slice(isActive.indexOf(true), isActive.lastIndexOf(true) + 1);
-  const [from, to] = [range[0]?.id, range.at(-1)?.id];
-  return from && to && range.length <= all.length / 2 ? { from, to, turn: work.turn } : undefined;
+  const range = rangeInFlight(run);
+  const inRange = ledger.all().filter(({ id }) => range && range.from <= id && id <= range.to);
+  return range && inRange.length <= ledger.all().length / 2 ? { ...range, turn: work.turn } : undefined;
 }
 
 /** Records for good that the machine is the user's own, so that no later scale-in or destroy can take it. */

@@ -1,8 +1,7 @@
 import { groupBy, inBatches, inParallel } from "../core/batches.ts";
-import type { Clock } from "../core/clock.ts";
 import { CallRejected, Conflict, type Failure } from "../core/errors.ts";
 import { LabelValue, labelOf, type Taint, taintIdentity } from "../core/labels.ts";
-import { ANNOTATIONS, afterChange, holdPatch, isHeld, isInPlace } from "../core/node-change.ts";
+import { ANNOTATIONS, afterChange, holdPatch, isInPlace } from "../core/node-change.ts";
 import type { Pool } from "../core/ports/inventory.ts";
 import type { KubeNode, Kubernetes, NodePatch } from "../core/ports/kubernetes.ts";
 import type { NodeIdentity, Provider } from "../core/ports/provider.ts";
@@ -10,9 +9,6 @@ import type { TargetRecord } from "../core/records/target.ts";
 
 /** Keeps a selector's URL to a few kilobytes. */
 const VALUES_PER_SELECTOR = 100;
-
-/** How long an attached machine may take to show in the cloud's list at all. */
-export const LONGEST_LIST_LAG_SECONDS = 600;
 
 export interface NodeSource {
   provider: Provider;
@@ -96,21 +92,12 @@ function refusalFor({ name, isReady }: KubeNode): Failure {
   };
 }
 
-/** The cloud's list may not show yet that an earlier join has made the machine a member. */
-function stillJoining({ name }: KubeNode): Failure {
-  const minutes = LONGEST_LIST_LAG_SECONDS / 60;
-  return {
-    code: "node-exists",
-    message: `Its Node ${name} registered under ${minutes} minutes ago, so it may be a member that the cloud has yet to list. Try again later.`,
-  };
-}
-
 /**
  * The existing Nodes that could be mistaken for those of machines that are no members yet, by instance id. Every Node
  * is read only where a pool names Nodes in its own way, so that the name cannot be foreseen.
  */
 export async function findConflicts(
-  source: NodeSource & { clock: Clock },
+  source: NodeSource,
   newcomers: Newcomer[],
   hasOwnNodeNames = false,
 ): Promise<Map<string, Conflicts>> {
@@ -129,10 +116,6 @@ export async function findConflicts(
         ...new Set([...named, ...(newcomer.privateIp ? (byAddress.get(newcomer.privateIp) ?? []) : [])]),
       ].filter(({ uid }) => uid !== newcomer.presentUid);
       const stale = found.filter((node) => !node.isReady && source.provider.inventory.isNodeOf(node, newcomer));
-      const recent = stale.find(
-        (node) => isHeld(node) && source.clock.secondsSince(node.createdAt) < LONGEST_LIST_LAG_SECONDS,
-      );
-      if (recent) return [newcomer.instanceId, { stale: [], refusal: stillJoining(recent) }];
       const other = found.find((node) => !stale.includes(node));
       return [newcomer.instanceId, { stale, refusal: other && refusalFor(other) }];
     }),

@@ -4,7 +4,9 @@ import type { CloudTask } from "../core/ports/provider.ts";
 import type { Target } from "../core/records/target.ts";
 import { readScript } from "../operations/scripts.ts";
 import type { Run } from "../operations/steps/run.ts";
-import { LONGEST_LIST_LAG_SECONDS } from "./kube-nodes.ts";
+
+/** How long an attached machine may take to show in the cloud's list at all. */
+const LONGEST_LIST_LAG_SECONDS = 600;
 
 /** A wait that has lasted this long is worth a call to see whether somebody has paused the cloud's work. */
 const SLOW_SECONDS = 300;
@@ -44,6 +46,12 @@ export function isOurs({ operation, provider }: Run, poolId: string | undefined,
 export function isTakenOver(run: Run, target: Target, member: Member): boolean {
   if (target.attachedAt !== undefined && !isOurs(run, target.poolId, member)) return true;
   return member.poolId !== target.poolId || (target.nodeId ?? member.nodeId) !== member.nodeId;
+}
+
+/** To let go of a machine that the list has yet to show would leave it in its pool, where no operation can see it. */
+export function mayYetShow({ ledger, clock }: Run, target: Target): boolean {
+  const { attachedAt, nodeId } = ledger.current(target);
+  return attachedAt !== undefined && nodeId === undefined && clock.secondsSince(attachedAt) < LONGEST_LIST_LAG_SECONDS;
 }
 
 /** What the cloud's tasks say, asking about each at most once. */
@@ -91,18 +99,14 @@ export class TaskReader {
   /** Lists lag, so a machine counts as absent only after a while, and with no task running for it. */
   async isSurelyAbsent(target: Target): Promise<boolean> {
     const { ledger, clock, provider } = this.run;
-    const { missingSince, attachedAt, nodeId } = ledger.current(target);
+    const { missingSince } = ledger.current(target);
     if (await this.isAtWork(target)) {
       await ledger.note(target, { missingSince: undefined });
       return false;
     }
     await ledger.note(target, { missingSince: missingSince ?? clock.now() });
-    // To give up on a machine that the list has yet to show would leave it in the pool, with nobody watching.
-    const mayYetShow =
-      attachedAt !== undefined && nodeId === undefined && clock.secondsSince(attachedAt) < LONGEST_LIST_LAG_SECONDS;
-    return (
-      !mayYetShow && missingSince !== undefined && clock.secondsSince(missingSince) >= provider.traits.settleSeconds
-    );
+    if (mayYetShow(this.run, target)) return false;
+    return missingSince !== undefined && clock.secondsSince(missingSince) >= provider.traits.settleSeconds;
   }
 }
 

@@ -247,7 +247,7 @@ export async function assessJoin(
     .filter(({ id }) => !members.has(id))
     .map(({ id, privateIp }) => ({ instanceId: id, privateIp }));
   const { hasOwnNodeNames } = provider.membership.checkPool(destination);
-  const conflicts = await findConflicts({ provider, kubernetes, clock: deps.clock }, newcomers, hasOwnNodeNames);
+  const conflicts = await findConflicts({ provider, kubernetes }, newcomers, hasOwnNodeNames);
   const options = new MemberOptions(deps, settings);
   async function assessMachine(id: string): Promise<AssessedTarget> {
     const machine = machines.get(id);

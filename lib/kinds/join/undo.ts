@@ -2,6 +2,7 @@ import type { Failure } from "../../core/errors.ts";
 import type { Target } from "../../core/records/target.ts";
 import { detachNext, startLeaving } from "../../nodes/departures.ts";
 import { untaintQueued } from "../../nodes/drain/queue-taints.ts";
+import { mayYetShow } from "../../nodes/members.ts";
 import { evictPods } from "../../nodes/readiness.ts";
 import { restoreNext, startRestoring } from "../../nodes/restore.ts";
 import { CANCELLED } from "../../operations/steps/halt.ts";
@@ -21,6 +22,7 @@ export async function failJoin(run: Run, target: Target, error: Failure): Promis
   if (hasStrayPods && error.code === "timed-out") return leaveWithPods(run, target, error.message);
 
   if (attachedAt !== undefined) {
+    if (isKept && mayYetShow(run, target)) return ledger.current(target);
     if (isKept) return ledger.end(target, "kept", { error, awaitsHold: registeredAt === undefined || undefined });
     // A detach stops whatever runs there, with no regard for disruption budgets.
     const blocked = registeredAt !== undefined && nodeName && (await evictPods(run, target, nodeName));

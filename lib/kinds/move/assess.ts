@@ -133,11 +133,7 @@ async function conflictsAhead(
     presentUid: node?.uid,
   }));
   const { hasOwnNodeNames } = provider.membership.checkPool(destination);
-  const conflicts = await findConflicts(
-    { provider, kubernetes: deps.kubernetes(cluster), clock: deps.clock },
-    newcomers,
-    hasOwnNodeNames,
-  );
+  const conflicts = await findConflicts({ provider, kubernetes: deps.kubernetes(cluster) }, newcomers, hasOwnNodeNames);
   return new Map([...conflicts].map(([id, { refusal }]) => [id, refusal]));
 }
 

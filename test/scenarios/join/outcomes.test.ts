@@ -177,13 +177,33 @@ it("refuses a move before its drain if the new cluster has a Node of the machine
   expect(muster.simulator.instance(id)).toMatchObject({ pool: "workers", diskWipes: 0 });
 });
 
-it("leaves alone the young Node of a member that the cloud has yet to list", async () => {
-  const muster = start({ timing: { joinSeconds: [40, 40], registrationLeadSeconds: [10, 10] } });
-  muster.simulator.turnOn("slow-lists");
-  const [id] = muster.simulator.addInstances({ cluster: "ack-demo", count: 1, behaviour: "never-ready" });
-  await muster.run(join("ack-demo", [id], { onFailure: "keep", timeoutMinutes: 2 }));
-  const { uid } = muster.simulator.instance(id).node.metadata;
+describe.each(["healthy", "never-ready", "init-fails"])(
+  "keeps a %s machine only once the cloud lists it",
+  (behaviour) => {
+    async function joinPastItsDeadline() {
+      const muster = start({ timing: { joinSeconds: [40, 40], registrationLeadSeconds: [10, 10] } });
+      muster.simulator.turnOn("slow-lists");
+      const id = addMachine(muster, "ack-demo", { behaviour });
+      await muster.run(join("ack-demo", [id], { onFailure: "keep", timeoutMinutes: 2 }));
+      return { muster, id };
+    }
 
-  expect(errorCodes(await muster.run(join("ack-demo", [id])))).toEqual(["node-exists"]);
-  expect(muster.simulator.instance(id)).toMatchObject({ diskWipes: 1, node: { metadata: { uid } } });
-});
+    it("so that the next join does not erase it", async () => {
+      const { muster, id } = await joinPastItsDeadline();
+      const uid = muster.simulator.instance(id).node?.metadata.uid;
+
+      await muster.run(join("ack-demo", [id], { timeoutMinutes: 2 }));
+
+      const { diskWipes, pool, node } = muster.simulator.instance(id);
+      expect([diskWipes, pool, node?.metadata.uid]).toEqual([1, "workers", uid]);
+    });
+
+    it("so that a removal does not take it for gone", async () => {
+      const { muster, id } = await joinPastItsDeadline();
+
+      const plan = await muster.ask("POST", "/v1/plans", { kind: "remove", clusterId: "ack-demo", nodes: [id] });
+
+      expect(plan.targets[0].error?.code ?? plan.targets[0].action).toMatch(/^(remove|node-busy)$/);
+    });
+  },
+);

@@ -145,9 +145,16 @@ export async function restoreTags(run: Run, targets: Target[]): Promise<Map<stri
       await provider.membership.addTags?.(machine, tags);
     } catch (error) {
       if (!(error instanceof AccessDenied || error instanceof CallRejected)) throw error;
-      const message = `The node has joined, but the machine's ${describeTags(tags)} could not be put back. ${error.message}`;
+      const message = `The machine is in its pool, but its ${describeTags(tags)} could not be put back. ${error.message}`;
       leftovers.set(target.id, { code: "machine-not-restored", message });
     }
   });
   return leftovers;
+}
+
+/** The same for one machine whose outcome says something else already. A failure becomes its warning. */
+export async function restoreTagsOrWarn(run: Run, target: Target): Promise<void> {
+  const leftover = (await restoreTags(run, [target])).get(target.id);
+  const { warnings = [] } = run.ledger.current(target);
+  if (leftover) await run.ledger.note(target, { warnings: [...new Set([...warnings, leftover.message])] });
 }

@@ -21,6 +21,8 @@ export interface Sight {
   /** Pods that a drain would have to move. */
   pods: string[];
   imageId?: string;
+  /** It has the tag that the config asks of a machine that is to join. */
+  isEligible?: boolean;
   /** How many of each it has been sent. */
   orders?: Record<Order, number>;
 }
@@ -64,6 +66,7 @@ function sightOf(simulator: Simulator, machine: Machine): Sight {
     exists,
     clusterId: cluster.id,
     imageId: machine.imageId,
+    isEligible: machine.tags.muster === "eligible",
     orders: ordersOf(simulator, machine),
     member: member && {
       id: member.id,

@@ -137,6 +137,20 @@ describe.each([
   });
 });
 
+it("a machine that is kept after a failed join or re-image has its tags", async () => {
+  const muster = startWith("cce-join-drops-tags");
+  const tags = { muster: "eligible", owner: "db" };
+  const newcomer = addMachine(muster, "cce-demo", { tags, behaviour: "init-fails" });
+  const member = addMachine(muster, "cce-demo", { tags, pool: "system" });
+  muster.simulator.setBehaviour(member, "never-ready");
+  const reimage = { kind: "roll", clusterId: "cce-demo", nodes: [member], action: "reimage", ...CONSENT };
+
+  expect(outcomes(await muster.run(reimage))).toEqual(["kept"]);
+  expect(outcomes(await muster.run(join("cce-demo", [newcomer], { onFailure: "keep" })))).toEqual(["kept"]);
+
+  for (const id of [newcomer, member]) expect(muster.simulator.instance(id)).toMatchObject({ diskWipes: 1, tags });
+});
+
 it("a node whose tags cannot be put back goes into service, and they are a leftover", async () => {
   const { muster } = startDenying(({ url }) => url.includes("/tags/action"), ["cce-join-drops-tags"]);
   const id = addMachine(muster, "cce-demo", { tags: { muster: "eligible", owner: "db" } });

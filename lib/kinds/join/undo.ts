@@ -4,7 +4,7 @@ import { detachNext, startLeaving } from "../../nodes/departures.ts";
 import { untaintQueued } from "../../nodes/drain/queue-taints.ts";
 import { mayYetShow } from "../../nodes/members.ts";
 import { evictPods } from "../../nodes/readiness.ts";
-import { restoreNext, startRestoring } from "../../nodes/restore.ts";
+import { restoreNext, restoreTagsOrWarn, startRestoring } from "../../nodes/restore.ts";
 import { CANCELLED } from "../../operations/steps/halt.ts";
 import type { Run, StepResult } from "../../operations/steps/run.ts";
 
@@ -12,6 +12,14 @@ import type { Run, StepResult } from "../../operations/steps/run.ts";
 function leaveWithPods({ ledger }: Run, target: Target, why: string): Promise<Target> {
   const message = `The node stays cordoned in its pool, since it runs pods that cannot be evicted. ${why}`;
   return ledger.markNeedsAttention(target, { code: "stray-pods", message }, "joining");
+}
+
+/** Leaves a machine that this operation attached in its pool, once the cloud shows it there. */
+async function keep(run: Run, stale: Target, error: Failure): Promise<Target> {
+  const target = run.ledger.current(stale);
+  if (mayYetShow(run, target)) return target;
+  await restoreTagsOrWarn(run, target);
+  return run.ledger.end(target, "kept", { error, awaitsHold: target.registeredAt === undefined || undefined });
 }
 
 /** Decides what becomes of a node that will not come into service. An undo touches only what this operation did. */
@@ -22,8 +30,7 @@ export async function failJoin(run: Run, target: Target, error: Failure): Promis
   if (hasStrayPods && error.code === "timed-out") return leaveWithPods(run, target, error.message);
 
   if (attachedAt !== undefined) {
-    if (isKept && mayYetShow(run, target)) return ledger.current(target);
-    if (isKept) return ledger.end(target, "kept", { error, awaitsHold: registeredAt === undefined || undefined });
+    if (isKept) return keep(run, target, error);
     // A detach stops whatever runs there, with no regard for disruption budgets.
     const blocked = registeredAt !== undefined && nodeName && (await evictPods(run, target, nodeName));
     if (blocked) return leaveWithPods(run, target, `They are ${blocked}. It is to be undone: ${error.message}`);

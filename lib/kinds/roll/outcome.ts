@@ -13,7 +13,7 @@ import { nodeIdentityOf, type Target } from "../../core/records/target.ts";
 import { MACHINE_MISSING } from "../../nodes/conclude-departures.ts";
 import { editNode, findNodes } from "../../nodes/kube-nodes.ts";
 import { unmetCondition } from "../../nodes/readiness.ts";
-import { startRestoring } from "../../nodes/restore.ts";
+import { restoreTagsOrWarn, startRestoring } from "../../nodes/restore.ts";
 import type { Run, StepResult } from "../../operations/steps/run.ts";
 import { isTouched, stateOf, withState } from "./state.ts";
 
@@ -56,6 +56,8 @@ export async function fail(run: Run, stale: Target, node: KubeNode | undefined, 
   if (node && !isTouched(target)) return startRestoring(run, target, failure);
   if (!node && (await provider.inventory.getMachines([target.id])).length === 0)
     return ledger.end(target, "missing", { error: MACHINE_MISSING });
+  // A reinstall that failed may have dropped them all the same.
+  await restoreTagsOrWarn(run, target);
 
   const reason = failure.message.slice(0, MAX_REASON_LENGTH).replace(/\.?$/, ".");
   const error = {

@@ -12,7 +12,7 @@ import { forgetInstallation } from "../../nodes/managed-nodes.ts";
 import { aside, membersOf, TaskReader } from "../../nodes/members.ts";
 import { wasHandedOver } from "../../nodes/origin.ts";
 import { evictStrayPods, unmetCondition } from "../../nodes/readiness.ts";
-import { restoreTags } from "../../nodes/restore.ts";
+import { restoreTagsOrWarn } from "../../nodes/restore.ts";
 import type { Run } from "../../operations/steps/run.ts";
 import { arrival, maintenanceOf, orderFor, scriptOrderFor } from "./act.ts";
 import { dueOn, fail, NODE_DELETED } from "./outcome.ts";
@@ -148,7 +148,7 @@ async function watchReimage(run: Run, target: Target, node: KubeNode | undefined
 
   // A reinstall may drop the lock that keeps a scale-in from destroying the machine, and its tags.
   if (await wasHandedOver(deps, cluster, target.id)) await provider.membership.protect?.(cluster, [member]);
-  await restoreTags(run, [target]);
+  await restoreTagsOrWarn(run, target);
   // A join that brought it back has recorded its own.
   if (target.childId === undefined) await forgetInstallation(deps.store, cluster.id, target.id);
   return ledger.advance(target, "verifying", { ...arrival(run, target), nodeId: member.nodeId, setback: undefined });

@@ -62,7 +62,16 @@ function* lostInRolls(trial: Trial) {
   }
 }
 
+/** A cloud may drop a machine's tags as it installs it. */
+function* lostTags(trial: Trial) {
+  for (const { what, operationId, machineId, before } of actsOf(trial, "attach", "reimage")) {
+    const { exists, isEligible } = trial.witness.see(machineId);
+    if (before.isEligible && exists && !isEligible) yield `${machineId} lost its tags in the ${what} by ${operationId}`;
+  }
+}
+
 export function* othersSettingsSurvive(trial: Trial) {
+  yield* lostTags(trial);
   yield* lostInRolls(trial);
   yield* lostInMoves(trial);
   const liftedOnRequest = new Set<string>();

@@ -18,7 +18,7 @@ export function* wipesAreAllowed(trial: Trial) {
     // No host has its disk erased, and nor has a machine that ACK detaches.
     const erases = !simulator.hosts.find(machineId) && (what === "attach" || machine?.cloud !== "ack");
     if (erases && !asked?.consents) yield `${deed} without consent`;
-    if (what === "attach" && machine?.tags.muster !== "eligible") yield `${deed}, though it is not eligible`;
+    if (what === "attach" && !act.before.isEligible) yield `${deed}, though it is not eligible`;
     const needsApproval = asked?.isDoubtful || witness.operations.get(root)?.events[0]?.status === "awaiting-approval";
     if (needsApproval && (trial.approvals.get(root) ?? Infinity) > order) yield `${deed} without approval`;
 

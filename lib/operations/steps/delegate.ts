@@ -15,8 +15,9 @@ export interface ChildResult extends Pick<Target, "outcome" | "error" | "leftove
 }
 
 export async function completeDelegation(run: Run): Promise<void> {
-  const { delegation } = run.work;
-  if (!delegation) return;
+  const { delegation, halted } = run.work;
+  // An operation that has been given up starts no child. Its cleanup does.
+  if (!delegation || (halted && run.ledger.pending().length === 0)) return;
   await markDelegated(run.operation, run.ledger);
   await acceptChild(run.deps, run.operation, delegation.role, delegation.request, delegation.mandate);
   await run.update({ delegation: undefined });

@@ -9,14 +9,14 @@ import { addMachine, CONSENT, expectFree, expectInService, join, outcomes, start
 const CLUSTER = "vke-demo";
 
 /** A store that awaits `hook` before each write. */
-function hooked(store: Store, hook: (collection: string) => unknown): Store {
+function hooked(store: Store, hook: (collection: string, record: unknown) => unknown): Store {
   return Object.assign(Object.create(store), {
     async create<T>(collection: Collection<T>, record: T) {
-      await hook(collection.name);
+      await hook(collection.name, record);
       return store.create(collection, record);
     },
     async replace<T>(collection: Collection<T>, record: Stored<T>) {
-      await hook(collection.name);
+      await hook(collection.name, record);
       return store.replace(collection, record);
     },
   });
@@ -179,4 +179,29 @@ it("names the pool as a leftover when a scale is given up with its order open", 
 
   expect(status).toBe("needs-attention");
   expect(targets).toMatchObject([{ leftovers: [{ code: "pool-will-buy" }] }]);
+});
+
+it.each([
+  ["sync", {}, (id) => ({ machines: [{ id, pool: "workers" }] })],
+  ["scale", {}, (id) => ({ nodePoolId: "workers", by: 1, standby: [id] })],
+  ["move", { pool: "system" }, (id) => ({ nodes: [id], to: { nodePoolId: "workers" } })],
+])("the cleanup of a %s that never started its join shows the disk that this erases", async (kind, machine, rest) => {
+  let isDown = true;
+  const refuseJoins = (_, record) => {
+    if (isDown && record.request?.kind === "join") throw new Unavailable("The store is down");
+  };
+  const muster = start({ parts: ({ store }) => ({ store: hooked(store, refuseJoins) }) });
+  const id = addMachine(muster, "ack-demo", machine);
+  const operation = await muster.ended(
+    await muster.submit({ kind, clusterId: "ack-demo", ...rest(id), ...CONSENT }),
+    1.5,
+  );
+  expect([operation.status, muster.simulator.instance(id).diskWipes]).toEqual(["needs-attention", 0]);
+  isDown = false;
+
+  const { targets, planDigest } = await muster.ask("POST", `/v1/operations/${operation.id}/cleanup/plan`);
+  await muster.ended(await muster.ask("POST", `/v1/operations/${operation.id}/cleanup`, { planDigest }));
+
+  expect(targets[0].erases).toContainEqual({ disk: "system", when: "attach" });
+  expect(muster.simulator.instance(id)).toMatchObject({ pool: "workers", diskWipes: 1 });
 });

@@ -1,15 +1,16 @@
+import { inParallel } from "../../core/batches.ts";
 import { digest } from "../../core/hash.ts";
 import type { Dependencies } from "../../core/ports/dependencies.ts";
 import type { Operation } from "../../core/records/operation.ts";
 import { stackKey, stacks } from "../../core/records/stack.ts";
-import type { TargetRecord } from "../../core/records/target.ts";
+import { type TargetRecord, targets as targetRecords } from "../../core/records/target.ts";
 import type { Request } from "../../core/requests/request.ts";
 import { doesDamage } from "../../core/views/phrases.ts";
-import type { Plan, PlannedTarget } from "../../core/views/plan.ts";
+import type { Erasure, Plan, PlannedTarget } from "../../core/views/plan.ts";
 import { rulesOf } from "../../kinds/index.ts";
 import { findCluster } from "../clusters.ts";
 import { reportedTargets } from "../views.ts";
-import type { DiskTraits, Effect, EffectContext } from "./effects.ts";
+import { type DiskTraits, type Effect, type EffectContext, erasing } from "./effects.ts";
 
 /** Assumed of a cluster or an account that has been taken out of the config, and may be put back. */
 const ERASES_EVERYTHING: DiskTraits = { attachErases: ["system", "data"], detachErases: ["system", "data"] };
@@ -88,12 +89,29 @@ export async function planCancel(deps: Dependencies, operation: Operation): Prom
   return planOf(operation, "cancel", [...shown, ...orderedMachines(operation, all.filter(isOrdered))], covered);
 }
 
+/** A parent may have stopped after it handed a machine to a child, and before that child attached it. */
+async function attachAhead({ store }: Dependencies, context: EffectContext, target: TargetRecord): Promise<Erasure[]> {
+  const { id, phase, childId, isBought, planned } = target;
+  if (phase !== "joining" || childId === undefined || isBought) return [];
+  const theirs = await store.get(targetRecords, { partition: childId, sort: id });
+  if (theirs && (theirs.outcome !== "pending" || theirs.attachedAt !== undefined)) return [];
+  return planned?.erases.filter(({ when }) => when === "attach") ?? erasing(context.destination.attachErases, "attach");
+}
+
+async function cleanupOf(deps: Dependencies, context: EffectContext<Request>, target: TargetRecord): Promise<Effect> {
+  if (!target.phase) return { action: "none", description: "Record that a person has seen to it." };
+  const effect = rulesOf(context.request).cleanup(context, target);
+  const { erases = [] } = effect;
+  if (erases.some(({ when }) => when === "attach")) return effect;
+  return { ...effect, erases: [...(await attachAhead(deps, context, target)), ...erases] };
+}
+
 /** What a cleanup would do now, to each target that needs attention. */
 export async function planCleanup(deps: Dependencies, operation: Operation): Promise<Plan> {
   const [context, all] = await Promise.all([contextOf(deps, operation), reportedTargets(deps.store, operation)]);
-  const seenTo: Effect = { action: "none", description: "Record that a person has seen to it." };
-  const targets = all
-    .filter(({ outcome }) => outcome === "needs-attention")
-    .map((target) => entry(target.id, target.phase ? rulesOf(operation.request).cleanup(context, target) : seenTo));
+  const stranded = all.filter(({ outcome }) => outcome === "needs-attention");
+  const targets = await inParallel(stranded, async (target) =>
+    entry(target.id, await cleanupOf(deps, context, target)),
+  );
   return planOf(operation, "cleanup", targets, targets);
 }

@@ -26,14 +26,20 @@ const ENVIRONMENT = {
   MUSTER_STATES_ARN: "arn:aws:states:us-east-1:123456789012",
 };
 
+/** CPU time, since Lambda rations it, and since a busy machine distorts it less. */
+const TIMER = `
+const start = process.cpuUsage();
+await import(process.argv[1]);
+const { user, system } = process.cpuUsage(start);
+console.log((user + system) / 1000);`;
+
 function millisecondsToLoad(path: string): number {
-  const script = `const start = performance.now(); await import(process.argv[1]); console.log(performance.now() - start);`;
   return Number(
-    execFileSync(process.execPath, ["--input-type=module", "-e", script, resolve(path)], { env: ENVIRONMENT }),
+    execFileSync(process.execPath, ["--input-type=module", "-e", TIMER, resolve(path)], { env: ENVIRONMENT }),
   );
 }
 
-/** The median time to import each Lambda bundle in a new process, against a bare handler bundled in the same way. */
+/** The median CPU time to import each Lambda bundle in a new process, against a bare handler bundled in the same way. */
 export async function benchBundles(): Promise<Figure[]> {
   const stdin = { contents: BARE_HANDLER, resolveDir: process.cwd() };
   await build({ ...LAMBDA, stdin, outdir: BARE });

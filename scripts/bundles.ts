@@ -41,7 +41,10 @@ export const LAMBDA: BuildOptions = {
   ...modules,
   outExtension: { ".js": ".mjs" },
   splitting: true,
-  minify: true,
+  // Names stay as they are, for stack traces. Shortening them and putting them back costs a call for each function.
+  keepNames: false,
+  minifySyntax: true,
+  minifyWhitespace: true,
   // ssh2 tries to load these, and runs in pure JavaScript without them.
   external: ["cpu-features", "*.node"],
   plugins: [withoutLocales, requiredBuiltins],

@@ -10,7 +10,7 @@ import { findCluster } from "../../lib/operations/clusters.ts";
 import { Ledger, type Part } from "../../lib/operations/ledger.ts";
 import { startExecution, withNextEpoch } from "../../lib/operations/lifecycle.ts";
 import { completeGivingUp } from "../../lib/operations/steps/halt.ts";
-import { FAILING_SINCE, Run, STUCK_SINCE, type Step, type StepsOf } from "../../lib/operations/steps/run.ts";
+import { FAILING_SINCE, focused, Run, STUCK_SINCE, type Step, type StepsOf } from "../../lib/operations/steps/run.ts";
 import { abandonCommand, answerCommand } from "../chat/answer-command.ts";
 import { chatStep } from "../chat/exchanges.ts";
 import { sendReply } from "../chat/send-reply.ts";
@@ -128,7 +128,10 @@ function kindStep(name: StepName): Handler {
 }
 
 const SHARED_HANDLERS: Partial<Record<StepName, Handler>> = {
-  validateRequest: operationStep(() => validateRequest),
+  // An execution that takes over from another has nothing left to validate.
+  validateRequest: operationStep(({ work }) =>
+    work.stage === "validated" ? focused(validateRequest) : validateRequest,
+  ),
   handleError: operationStep(() => handleError),
   finish: operationStep(() => finish),
   deliverEvent,

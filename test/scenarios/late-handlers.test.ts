@@ -139,3 +139,44 @@ it("a validation that wakes up in the middle of a removal changes none of its ta
 
   expect((await muster.ended(operation)).targets).toMatchObject([{ id, outcome: "succeeded" }]);
 });
+
+it.each(["not Ready yet", "Ready"])(
+  "a late attach leaves alone the Node, %s, of a twin that sent it and died",
+  async (state) => {
+    let wake: (() => void) | undefined;
+    let isStarting = false;
+    const muster = start({
+      timing: { joinSeconds: [40, 40], registrationLeadSeconds: [20, 20] },
+      parts: ({ transport }) => ({
+        async transport(request) {
+          if (isStarting && !wake && request.url.includes("hostname"))
+            await new Promise<void>((resolve) => (wake = resolve));
+          const reply = await transport(request);
+          return request.url.includes("CreateNodes") ? new Promise(() => {}) : reply;
+        },
+      }),
+      handlers: (handlers) => ({
+        ...handlers,
+        async addToNodePool(event) {
+          if (isStarting) return handlers.addToNodePool(event);
+          isStarting = true;
+          const late = handlers.addToNodePool(event).catch(() => {});
+          await muster.time.sleep(100);
+          void handlers.addToNodePool(event);
+          await late;
+          throw new Unavailable("The handler is dead");
+        },
+      }),
+    });
+    const id = addMachine(muster, CLUSTER);
+    const operation = await muster.submit(join(CLUSTER, [id]));
+    const machine = () => muster.simulator.instance(id);
+    await muster.until(() => (state === "Ready" ? machine().phase === "running" : machine().node !== null));
+    const { uid } = machine().node.metadata;
+
+    wake();
+
+    expect(outcomes(await muster.ended(operation))).toEqual(["succeeded"]);
+    expect(machine()).toMatchObject({ diskWipes: 1, node: { metadata: { uid } } });
+  },
+);

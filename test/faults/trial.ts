@@ -9,6 +9,7 @@ import type { Dependencies } from "../../lib/core/ports/dependencies.ts";
 import { hasEnded } from "../../lib/core/views/operation.ts";
 import type { Plan } from "../../lib/core/views/plan.ts";
 import { STEPS, type StepName } from "../../lib/core/workflow.ts";
+import { operationIdOf } from "../../lib/operations/records.ts";
 import { Harness, type HarnessOptions } from "../support/harness.ts";
 import { type Call, isRemote, LISTENER_URL } from "./calls.ts";
 import { Dice } from "./dice.ts";
@@ -160,10 +161,12 @@ export class Trial {
     return this.muster.engine.runningNames.length === 0 && haveEnded() && this.fleet.isIdle;
   }
 
-  startedBy({ ids, place, source }: Asked) {
+  startedBy({ key, ids, place, source }: Asked) {
+    // A copy of a request may wake up, and be accepted, after another copy has been turned down.
+    const late = operationIdOf("admin", key);
     return [...this.witness.operations.values()].filter(
       ({ id, actor, ancestors, ...operation }) =>
-        ids.includes(id) ||
+        [...ids, late].includes(id) ||
         (ancestors.length === 0 && (operation.source === source || (place && actor.via?.endsWith(place)))),
     );
   }

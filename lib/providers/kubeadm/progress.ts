@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Busy, type Failure } from "../../core/errors.ts";
+import { Busy, type Failure, Unavailable } from "../../core/errors.ts";
 import type { KubeadmContext } from "./context.ts";
 import { deleteToken } from "./control-plane.ts";
 import { hostFailure } from "./preflight.ts";
@@ -29,6 +29,9 @@ export async function onHost<T>(call: Promise<T>): Promise<T> {
   }
 }
 
+/** A write shows that no other handler has moved the host on, but not for longer than this, in real time. */
+const WRITE_LASTS_MS = 10_000;
+
 /** One host's record, as last read or written. Each write throws `Conflict` if another handler wrote first. */
 export class Progress {
   constructor(
@@ -39,7 +42,10 @@ export class Progress {
   async note(changes: Partial<HostRecord>): Promise<void> {
     const known: Record<string, unknown> = this.host;
     if (Object.entries(changes).every(([field, value]) => isDeepStrictEqual(known[field], value))) return;
-    this.host = await this.context.store.replace(hostRecords, { ...this.host, ...changes });
+    const { store, clock } = this.context;
+    const askedAt = clock.now();
+    this.host = await store.replace(hostRecords, { ...this.host, ...changes });
+    if (clock.now() - askedAt > WRITE_LASTS_MS) throw new Unavailable("The store answered too slowly");
   }
 
   enter(state: HostRecord["state"], changes: Partial<HostRecord> = {}): Promise<void> {

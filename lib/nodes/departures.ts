@@ -47,7 +47,9 @@ async function release(run: Run, batch: Target[], order: ReleaseOrder): Promise<
     await scaling.prepareRelease(order);
   }
   if (await spare()) return;
-  await sendBatchOnce(run, { action: "detach", poolId: order.pool.id, batch }, () => scaling.release(order));
+  await sendBatchOnce(run, { action: "detach", poolId: order.pool.id, batch }, (guard) =>
+    scaling.release(order, guard),
+  );
 }
 
 /** What a request may say about logging in to the machines that leave. */

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Unavailable } from "../../lib/core/errors.ts";
-import { addMachine, CONSENT, join, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
+import type { Harness } from "../support/harness.ts";
+import { addMachine, CONSENT, join, KUBEADM, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
 
 const CLUSTER = "vke-demo";
 
@@ -16,6 +17,12 @@ const REQUESTS: Record<string, (id: string) => object> = {
     ...CONSENT,
   }),
 };
+
+async function stopAndCancel(muster: Harness, operation: { id: string }) {
+  muster.engine.abort(muster.engine.runningNames.at(-1) ?? "");
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  return muster.ended(operation);
+}
 
 /** The first patch hangs. Its execution is stopped and its operation cancelled, and only then does it go on. */
 async function cancelUnderAPatch(kind: string) {
@@ -39,9 +46,7 @@ async function cancelUnderAPatch(kind: string) {
   const before = settings();
   const operation = await muster.submit(REQUESTS[kind]?.(id) ?? {});
   await muster.until(() => resume !== undefined);
-  muster.engine.abort(muster.engine.runningNames.at(-1) ?? "");
-  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
-  const ended = await muster.ended(operation);
+  const ended = await stopAndCancel(muster, operation);
   resume?.();
   await muster.wait(10);
   return { ended, before, after: settings() };
@@ -180,3 +185,55 @@ it.each(["not Ready yet", "Ready"])(
     expect(machine()).toMatchObject({ diskWipes: 1, node: { metadata: { uid } } });
   },
 );
+
+it.each([
+  ["cce-demo", "desired size", undefined],
+  ["cce-demo", "minimum", { enabled: true, min: 0, max: 3 }],
+  ["vke-demo", "minimum", { enabled: true, min: 0, max: 3 }],
+])("a scale on %s does not set the %s after a read that outlasted it", async (cluster, _, autoscaling) => {
+  let wake: (() => void) | undefined;
+  const hasOrdered = () => muster.store.items().some((item) => JSON.stringify(item).includes("isAnswered"));
+  const muster = start({
+    parts: ({ transport }) => ({
+      async transport(request) {
+        const reply = await transport(request);
+        if (!wake && hasOrdered()) await new Promise<void>((resolve) => (wake = resolve));
+        return reply;
+      },
+    }),
+  });
+  muster.simulator.addPool(cluster, { name: "night", autoscaling });
+  const pool = () => muster.simulator.state().pools.find(({ name }) => name === "night");
+  const before = pool();
+  const operation = await muster.submit({ kind: "scale", clusterId: cluster, nodePoolId: "night", size: 1 });
+  await muster.until(() => wake !== undefined);
+  await stopAndCancel(muster, operation);
+
+  wake();
+  await muster.wait(10);
+
+  expect(pool()).toEqual(before);
+});
+
+it("a join of a host makes no token after a write that outlasted it", async () => {
+  let wake: (() => void) | undefined;
+  const muster = start({
+    parts: ({ store }) => ({
+      store: Object.assign(Object.create(store), {
+        async replace(collection, record) {
+          const written = await store.replace(collection, record);
+          if (!wake && record.join?.tokenIds.length > 0) await new Promise<void>((resolve) => (wake = resolve));
+          return written;
+        },
+      }),
+    }),
+  });
+  const operation = await muster.submit(join(KUBEADM, [addMachine(muster, KUBEADM)]));
+  await muster.until(() => wake !== undefined);
+  await stopAndCancel(muster, operation);
+
+  wake();
+  await muster.wait(10);
+
+  expect(muster.simulator.model.clusters.get(KUBEADM).kubernetes.bootstrap.history).toEqual([]);
+});

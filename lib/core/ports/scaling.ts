@@ -9,6 +9,9 @@ export interface PoolActivity {
   shortage?: string;
 }
 
+/** A provider that reads before it writes calls this in between. It throws once the write would come too late. */
+export type InTimeGuard = () => void;
+
 export interface SizeOrder {
   cluster: Cluster;
   /** As `inspect` has just read it. */
@@ -16,6 +19,7 @@ export interface SizeOrder {
   size: number;
   /** The same for the same order. At most 64 characters. */
   token: string;
+  requireInTime: InTimeGuard;
 }
 
 export interface ReleaseOrder {
@@ -37,5 +41,5 @@ export interface Scaling {
   /** Present where a release has to be set up first. It destroys nothing, and is safe to repeat. */
   prepareRelease?(order: ReleaseOrder): Promise<void>;
   /** DESTROYS exactly these members' machines and lowers the desired size to match. Throws `Busy` if it cannot be exact. */
-  release(order: ReleaseOrder): Promise<Receipt>;
+  release(order: ReleaseOrder, requireInTime: InTimeGuard): Promise<Receipt>;
 }

@@ -27,8 +27,8 @@ async function placeOrder(run: Run, { pool, members }: PoolStatus, size: number,
     const { taskId } = await sendSizeOnce(
       run,
       (settleBy) => ({ stage: "buying", order: { ...order, settleBy, isAnswered: false } }),
-      () =>
-        pool.autoscaling ? requireScaling(provider).setMinimum(asked) : requireScaling(provider).setDesiredSize(asked),
+      (requireInTime) =>
+        requireScaling(provider)[pool.autoscaling ? "setMinimum" : "setDesiredSize"]({ ...asked, requireInTime }),
     );
     order = { ...order, settleBy: clock.in(provider.traits.settleSeconds), taskId };
   }

@@ -28,7 +28,7 @@ async function withdraw(run: Run, { pool, members }: PoolStatus, size: number): 
     await sendSizeOnce(
       run,
       () => ({}),
-      () => requireScaling(provider).setDesiredSize(order),
+      (requireInTime) => requireScaling(provider).setDesiredSize({ ...order, requireInTime }),
     );
     await run.update({ notBefore: undefined });
     return undefined;

@@ -1,13 +1,14 @@
 import { inParallel } from "../../core/batches.ts";
 import { AccessDenied, Busy, CallRejected, Throttled } from "../../core/errors.ts";
 import type { Member, Receipt } from "../../core/ports/inventory.ts";
+import type { InTimeGuard } from "../../core/ports/scaling.ts";
 import type { Intent, Work } from "../../core/records/operation.ts";
 import type { Target, TargetRecord } from "../../core/records/target.ts";
 import { rulesOf } from "../../kinds/index.ts";
 import { isOurs, membersOf, TaskReader } from "../../nodes/members.ts";
 import { CALL_PHASES, type Call, callArrived } from "../lifecycle.ts";
 import type { Run } from "../steps/run.ts";
-import { pauseAfter, requireInTime, sendingWindow, unlessCancelled } from "./protocol.ts";
+import { inTimeGuard, pauseAfter, requireInTime, sendingWindow, unlessCancelled } from "./protocol.ts";
 
 /** Leaves out targets whose call is still unanswered: nothing may be decided about them yet. */
 export function exceptUnanswered({ work }: Run, targets: Target[]): Target[] {
@@ -44,7 +45,7 @@ function afterFailure(run: Run, intent: Intent, error: unknown): Partial<Work> {
 export async function sendBatchOnce(
   run: Run,
   { action, poolId, batch }: Call & { batch: Target[] },
-  call: () => Promise<Receipt>,
+  call: (requireInTime: InTimeGuard) => Promise<Receipt>,
 ): Promise<void> {
   const { sendBy, settleBy } = sendingWindow(run);
   const intent = { action, poolId, instanceIds: batch.map(({ id }) => id), sendBy, settleBy };
@@ -53,7 +54,7 @@ export async function sendBatchOnce(
 
   let receipt: Receipt;
   try {
-    receipt = await call();
+    receipt = await call(inTimeGuard(run, sendBy));
   } catch (error) {
     await run.update(afterFailure(run, intent, error));
     throw error;

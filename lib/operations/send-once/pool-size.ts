@@ -1,9 +1,10 @@
 import { Busy, Throttled } from "../../core/errors.ts";
 import type { Receipt } from "../../core/ports/inventory.ts";
+import type { InTimeGuard } from "../../core/ports/scaling.ts";
 import type { Work } from "../../core/records/operation.ts";
 import type { Resize } from "../../core/records/resize.ts";
 import type { Run } from "../steps/run.ts";
-import { requireInTime, sendingWindow } from "./protocol.ts";
+import { inTimeGuard, requireInTime, sendingWindow } from "./protocol.ts";
 
 export function updateResize(run: Run, changes: Partial<Resize>, work: Partial<Work> = {}): Promise<void> {
   const { resize } = run.work;
@@ -18,7 +19,7 @@ export function updateResize(run: Run, changes: Partial<Resize>, work: Partial<W
 export async function sendSizeOnce(
   run: Run,
   intent: (settleBy: number) => Partial<Resize>,
-  call: () => Promise<Receipt>,
+  call: (requireInTime: InTimeGuard) => Promise<Receipt>,
 ): Promise<Receipt> {
   const { resize, blockedSince = run.clock.now() } = run.work;
   const { sendBy, settleBy } = sendingWindow(run);
@@ -26,7 +27,7 @@ export async function sendSizeOnce(
   await updateResize(run, intent(settleBy), { notBefore: settleBy, blockedSince });
   requireInTime(run, sendBy, "change the pool's size");
   try {
-    return await call();
+    return await call(inTimeGuard(run, sendBy));
   } catch (error) {
     if (error instanceof Busy || error instanceof Throttled) await run.update({ resize, notBefore: undefined });
     throw error;

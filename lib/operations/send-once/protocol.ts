@@ -1,4 +1,5 @@
 import { AccessDenied, Busy, CallRejected, Conflict, Throttled, Unavailable } from "../../core/errors.ts";
+import type { InTimeGuard } from "../../core/ports/scaling.ts";
 import type { Intent, Operation } from "../../core/records/operation.ts";
 import type { Run } from "../steps/run.ts";
 
@@ -38,6 +39,13 @@ export function sendingWindow(
 /** Comes between the intent and the call. A step that stalled must not send after others have stopped expecting it. */
 export function requireInTime({ clock }: Run, sendBy: number, action: string): void {
   if (clock.hasPassed(sendBy)) throw new Unavailable(`The time in which to ${action} ran out`);
+}
+
+/** The same, for a provider to call after its own reads. By then the step can record that nothing was sent. */
+export function inTimeGuard({ clock }: Run, sendBy: number): InTimeGuard {
+  return () => {
+    if (clock.hasPassed(sendBy)) throw new Busy("The cloud answered too slowly for the call to be sent in time");
+  };
 }
 
 /** A guard for the write of an intent, which fails it if a cancel has come since the step read the operation. */

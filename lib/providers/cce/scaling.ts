@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Busy, CallRejected } from "../../core/errors.ts";
 import type { Receipt } from "../../core/ports/inventory.ts";
-import type { PoolActivity, ReleaseOrder, Scaling, SizeOrder } from "../../core/ports/scaling.ts";
+import type { InTimeGuard, PoolActivity, ReleaseOrder, Scaling, SizeOrder } from "../../core/ports/scaling.ts";
 import type { HuaweiClient } from "./client.ts";
 import { setScaleInLock } from "./membership.ts";
 import { listNodes } from "./nodes.ts";
@@ -36,12 +36,14 @@ export class CceScaling implements Scaling {
     if (spec.initialNodeCount !== order.pool.desiredSize || status.currentNode > order.size) {
       throw new Busy(`The pool ${order.pool.name} has just changed`);
     }
+    order.requireInTime();
     return this.scale(order, order.size);
   }
 
-  async setMinimum({ cluster, pool, size }: SizeOrder): Promise<Receipt> {
+  async setMinimum({ cluster, pool, size, requireInTime }: SizeOrder): Promise<Receipt> {
     const autoscaling = (await this.readPool(cluster.id, pool.id))?.spec.autoscaling;
     if (!autoscaling?.enable) throw new Busy(`The pool ${pool.name} has just changed`);
+    requireInTime();
     await this.client.write({
       name: "UpdateNodePool",
       method: "PUT",
@@ -66,7 +68,7 @@ export class CceScaling implements Scaling {
     await setScaleInLock(this.client, order.cluster.id, going, "unlock");
   }
 
-  async release(order: ReleaseOrder): Promise<Receipt> {
+  async release(order: ReleaseOrder, requireInTime: InTimeGuard): Promise<Receipt> {
     const { going, staying } = await this.divide(order);
     // Nodes show no lock, but the pool counts them: if the sums agree, the unlocked nodes are just those that go.
     const { spec, status } = await this.requireRest(order);
@@ -76,6 +78,7 @@ export class CceScaling implements Scaling {
       spec.initialNodeCount >= status.currentNode &&
       (status.scaleGroupStatuses[0]?.scaleDownDisabledNodeCount ?? 0) === staying.length;
     if (!isExact) throw new Busy(`CCE does not yet show every other node of ${order.pool.name} as locked`);
+    requireInTime();
     return going.length === 0 ? {} : this.scale(order, staying.length);
   }
 

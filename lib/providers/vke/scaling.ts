@@ -67,6 +67,7 @@ export class VkeScaling implements Scaling {
     const current = (await this.readPool(cluster.id, pool.id, z.object({ Id: z.string(), AutoScaling })))?.AutoScaling;
     if (!current || current.DesiredReplicas !== pool.desiredSize)
       throw new Busy(`The pool ${pool.name} has just changed`);
+    order.requireInTime();
     return this.write("UpdateNodePoolConfig", order, { AutoScaling: { ...current, ...change(current) } });
   }
 

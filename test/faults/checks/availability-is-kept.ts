@@ -47,13 +47,25 @@ function isNewcomer(trial: Trial, machineId: string, { order }: Act) {
   return attach && !lastReport(trial, attach.operationId, machineId, order);
 }
 
+function limitOf(trial: Trial, { operationId }: Act) {
+  const request = requestOf(trial, carrierOf(trial, operationId));
+  return request?.kind === "move" || request?.kind === "roll" ? Number(request.drain.maxUnavailable) : 0;
+}
+
+/** When the move or roll admitted the machine, as a place among all changes of phase. */
+function turnOf(trial: Trial, { operationId, machineId }: Act) {
+  const move = carrierOf(trial, operationId);
+  return trial.witness.transitions.findIndex(
+    (change) => change.operationId === move && change.id === machineId && change.from === "queued",
+  );
+}
+
 export function* availabilityIsKept(trial: Trial) {
   yield* repairsPastTheBrake(trial);
   const takings = actsOf(trial, "patch", "detach").filter((act) => isTakenOut(trial, act));
   for (const act of takings) {
     const move = carrierOf(trial, act.operationId);
-    const request = requestOf(trial, move);
-    const limit = request?.kind === "move" || request?.kind === "roll" ? Number(request.drain.maxUnavailable) : 0;
+    const limit = limitOf(trial, act);
     const poolId = act.before.member?.poolId;
     const stillOut = takings.filter((earlier) => earlier.order < act.order && isStillOut(trial, earlier, act));
     const downAllAlong = [...act.world.keys()].filter((id) =>
@@ -67,7 +79,10 @@ export function* availabilityIsKept(trial: Trial) {
       ...downAllAlong.filter((id) => !isNewcomer(trial, id, act)),
     ]);
     const ofMove = new Set(idsOf(stillOut.filter(({ operationId }) => carrierOf(trial, operationId) === move)));
-    const out = [ofPool, ofMove].find(({ size }) => size > limit);
+    // Whoever got a later turn counted this node as out already, and may have been quicker to close its own.
+    const overtakers = stillOut.filter((other) => turnOf(trial, other) > turnOf(trial, act));
+    const poolLimit = Math.max(limit, ...overtakers.map((other) => limitOf(trial, other)));
+    const out = (ofPool.size > poolLimit && ofPool) || (ofMove.size > limit && ofMove);
     if (out) yield `${move} may have ${limit} out of service, and made it ${[...out].join(", ")}`;
   }
 }

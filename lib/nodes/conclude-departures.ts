@@ -9,6 +9,7 @@ import type { Run } from "../operations/steps/run.ts";
 import { recordDepartures } from "./departed.ts";
 import { findNodes } from "./kube-nodes.ts";
 import { forgetNode } from "./managed-nodes.ts";
+import { LONGEST_LIST_LAG_SECONDS } from "./members.ts";
 import { wasHandedOver } from "./origin.ts";
 import { restoreMachine } from "./restore.ts";
 
@@ -16,9 +17,12 @@ import { restoreMachine } from "./restore.ts";
  * The members that the cluster's pools have bought since the operation began. A pool that loses a machine may make up
  * its size before Muster sees it short, and no resize can run beside this operation to explain a purchase.
  */
-export async function findReplacements({ deps, provider, cluster, operation }: Run): Promise<Member[]> {
+export async function findReplacements(
+  { deps, provider, cluster, operation }: Run,
+  listed: Member[],
+): Promise<Member[]> {
   const isNew = (createdAt = ""): boolean => Date.parse(createdAt) > operation.createdAt;
-  const members = (await provider.inventory.listMembers(cluster.id)).filter(({ createdAt }) => isNew(createdAt));
+  const members = listed.filter(({ createdAt }) => isNew(createdAt));
   // Where the cloud does not say who bought a machine, one that somebody attached is older than the operation.
   const unexplained = members.filter(({ isBought }) => isBought === undefined).map(({ instanceId }) => instanceId);
   const machines = unexplained.length > 0 ? await provider.inventory.getMachines(unexplained) : [];
@@ -52,8 +56,20 @@ function wasDropped({ attachedAt, detachedAt, leftInDoubt, poolShortfall }: Targ
   return attachedAt !== undefined && (detachedAt === undefined || leftInDoubt === true) && !poolShortfall;
 }
 
+/** The cluster's members, and those among them that may be replacements. */
+interface Census {
+  listed: Member[];
+  bought: Member[];
+}
+
+/** A pool's count does not lag, so a member that the list lacks may be a machine that it has just bought. */
+function mayHideReplacement({ clock }: Run, pool: Pool | undefined, { listed }: Census, since: number): boolean {
+  if (pool?.desiredSize === undefined || clock.secondsSince(since) >= LONGEST_LIST_LAG_SECONDS) return false;
+  return pool.size > listed.filter(({ poolId }) => poolId === pool.id).length;
+}
+
 /** What the pool has bought, or will buy, in place of a machine that Muster did not detach. */
-function replacementIn(pool: Pool | undefined, bought: Member[]): Failure | undefined {
+function replacementIn(pool: Pool | undefined, { bought }: Census): Failure | undefined {
   const ids = bought.filter(({ poolId }) => poolId === pool?.id).map(({ instanceId }) => instanceId);
   if (!pool || ids.length === 0) return undefined;
   const message = `The machine has left, but the pool ${pool.name} has since bought ${someOf(ids)} to make up its size. Scale the pool down, or accept that.`;
@@ -66,23 +82,19 @@ function shortfallIn(pool: Pool | undefined, { poolShortfall = 0 }: Target): Fai
   return { code: "pool-will-buy", message };
 }
 
+function awaitReplacement({ ledger }: Run, target: Target, vanishedAt: number): Promise<Target> {
+  return ledger.note(target, { vanishedAt, waitingOn: "its pool, which may buy a machine in its place" });
+}
+
 /** A pool makes up for a machine that vanishes. The lists get time to show the new one, so that it can be named. */
-function concludeVanished(
-  { ledger, clock, provider }: Run,
-  target: Target,
-  pool: Pool | undefined,
-  bought: Member[],
-): Promise<Target> {
+function concludeVanished(run: Run, target: Target, pool: Pool | undefined, census: Census): Promise<Target> {
+  const { ledger, clock, provider } = run;
   const { vanishedAt = clock.now() } = target;
-  const replacement = replacementIn(pool, bought);
+  const replacement = replacementIn(pool, census);
   const mayShowYet =
-    clock.secondsSince(vanishedAt) < provider.traits.settleSeconds && !clock.hasPassed(target.deadline);
-  if (!replacement && pool?.desiredSize !== undefined && mayShowYet) {
-    return ledger.note(target, {
-      vanishedAt,
-      waitingOn: `the pool ${pool.name}, which may buy a machine in its place`,
-    });
-  }
+    clock.secondsSince(vanishedAt) < provider.traits.settleSeconds || mayHideReplacement(run, pool, census, vanishedAt);
+  if (!replacement && pool?.desiredSize !== undefined && mayShowYet && !clock.hasPassed(target.deadline))
+    return awaitReplacement(run, target, vanishedAt);
   const cost = replacement ?? shortfallIn(pool, target);
   return ledger.markNeedsAttention(target, MACHINE_MISSING, undefined, cost ? [cost] : []);
 }
@@ -92,10 +104,10 @@ async function conclude(
   target: Target,
   machine: Machine | undefined,
   pool: Pool | undefined,
-  bought: Member[],
+  census: Census,
 ): Promise<Target> {
   const { ledger, clock } = run;
-  if (!machine && !target.isBought) return concludeVanished(run, target, pool, bought);
+  if (!machine && !target.isBought) return concludeVanished(run, target, pool, census);
   const { missingSince = clock.now() } = target;
   if (machine && target.isBought) {
     if (clock.secondsSince(missingSince) >= BOOT_SECONDS)
@@ -111,8 +123,11 @@ async function conclude(
   // The counts of a pool at work disagree for a while.
   if (shortfall && pool?.health === "busy")
     return ledger.note(target, { waitingOn: `the pool ${pool.name} to settle` });
-  const cost = shortfall ?? (wasDropped(target) ? replacementIn(pool, bought) : undefined);
+  const cost = shortfall ?? (wasDropped(target) ? replacementIn(pool, census) : undefined);
   if (cost) return ledger.markNeedsAttention(target, cost, undefined);
+  const { vanishedAt = clock.now() } = target;
+  if (wasDropped(target) && mayHideReplacement(run, pool, census, vanishedAt) && !clock.hasPassed(target.deadline))
+    return awaitReplacement(run, target, vanishedAt);
   if (machine?.leftover)
     await ledger.note(target, { warnings: [...new Set([...(target.warnings ?? []), machine.leftover])] });
   return ledger.end(target, target.error ? "rolled-back" : "succeeded");
@@ -146,11 +161,12 @@ export async function concludeDepartures(run: Run, gone: Target[], selector?: st
   const pools = new Map((await provider.inventory.listPools(cluster.id)).map((pool) => [pool.id, pool]));
   const mayBeReplaced = (target: Target): boolean =>
     wasDropped(target) || !(target.isBought || machines.has(target.id));
-  const bought = gone.some(mayBeReplaced) ? await findReplacements(run) : [];
+  const listed = gone.some(mayBeReplaced) ? await provider.inventory.listMembers(cluster.id) : [];
+  const census = { listed, bought: await findReplacements(run, listed) };
   await recordDepartures(deps.store, cluster.id, gone, selector);
   await inParallel(gone, (target) => {
     const node = remaining.get(target.id);
     if (node) return awaitDeletion(run, target, node.name);
-    return conclude(run, target, machines.get(target.id), pools.get(target.poolId ?? ""), bought);
+    return conclude(run, target, machines.get(target.id), pools.get(target.poolId ?? ""), census);
   });
 }

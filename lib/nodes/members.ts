@@ -6,7 +6,7 @@ import { readScript } from "../operations/scripts.ts";
 import type { Run } from "../operations/steps/run.ts";
 
 /** How long an attached machine may take to show in the cloud's list at all. */
-const LONGEST_LIST_LAG_SECONDS = 600;
+export const LONGEST_LIST_LAG_SECONDS = 600;
 
 /** A wait that has lasted this long is worth a call to see whether somebody has paused the cloud's work. */
 const SLOW_SECONDS = 300;

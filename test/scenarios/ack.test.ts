@@ -121,6 +121,18 @@ describe("an undo on ACK", () => {
     expectFree(muster, id);
   });
 
+  it("outwaits a list that has yet to show what a pool bought for a join that it dropped", async () => {
+    const muster = start({ timing: { giveUpSeconds: 500 } });
+    muster.simulator.turnOn("slow-lists");
+    const id = addMachine(muster, ACK, { behaviour: "never-ready", failedJoinLeaves: "raised-size" });
+
+    const operation = await muster.run(join(ACK, [id], { timeoutMinutes: 2 }));
+
+    expect(operation.targets).toMatchObject([
+      { leftovers: [{ code: "pool-will-buy", message: expect.stringContaining("has since bought") }] },
+    ]);
+  });
+
   it("names the machine that a pool bought when it dropped a failed join during an unanswered detach", async () => {
     const muster = start();
     const id = addMachine(muster, ACK, { behaviour: "init-fails", failedJoinLeaves: "raised-size" });

@@ -31,9 +31,11 @@ function secondsBlocked({ clock, work }: Run): number {
 }
 
 /** Says what the operation is waiting on, and returns when to try again. It holds no lock meanwhile. */
-async function standBack(run: Run, waitingOn: string, seconds: number): Promise<number> {
+async function standBack(run: Run, poolLocks: PoolLock[], waitingOn: string, seconds: number): Promise<number> {
   const { blockedSince = run.clock.now() } = run.work;
-  if (waitingOn !== run.work.waitingOn) await run.update({ waitingOn, blockedSince });
+  // This fails if the handler is late, and the work has begun under those locks.
+  await run.update({ waitingOn, blockedSince });
+  await unlockPools(run.deps.store, poolLocks);
   return Math.ceil(seconds * (0.5 + run.deps.random()));
 }
 
@@ -45,7 +47,7 @@ async function takePools(run: Run, poolLocks: PoolLock[], busyWith?: string): Pr
   if (secondsBlocked(run) > LONGEST_POOL_WAIT_SECONDS) {
     throw new CheckFailed("pool-locked", `Muster has waited too long for ${waitingOn}.`);
   }
-  return standBack(run, waitingOn, POOL_RETRY_SECONDS);
+  return standBack(run, poolLocks, waitingOn, POOL_RETRY_SECONDS);
 }
 
 function begin(run: Run, target: Target, assessed: AssessedTarget | undefined): Promise<Target> {
@@ -126,10 +128,7 @@ async function validate(run: Run): Promise<number | undefined> {
   const chooser = { operationId, waitedSeconds: secondsBlocked(run) };
   const choice = waitSeconds === undefined ? await selection.choose?.(chooser) : undefined;
   delete run.state.marks[FAILING_SINCE];
-  if (choice?.waitingOn !== undefined) {
-    await unlockPools(run.deps.store, poolLocks);
-    return standBack(run, choice.waitingOn, CHOICE_RETRY_SECONDS);
-  }
+  if (choice?.waitingOn !== undefined) return standBack(run, poolLocks, choice.waitingOn, CHOICE_RETRY_SECONDS);
   if (waitSeconds === undefined) await lockAndAssess(run, { ...selection, ...choice });
   return waitSeconds;
 }

@@ -45,6 +45,7 @@ interface Pass {
 
 /** Runs a step once: reads the operation, stops an execution that is out of date, passes the state on. */
 async function runStep(deps: Dependencies, stepFor: StepFor, version: string, state: ExecutionState): Promise<Pass> {
+  const startedAt = deps.clock.now();
   // The operation is read before its targets: a handler whose turn still stands has then missed no change to them.
   const operation = await deps.store.get(operations, operationKey(state.operationId));
   if (operation?.execution.epoch !== state.epoch)
@@ -72,7 +73,7 @@ async function runStep(deps: Dependencies, stepFor: StepFor, version: string, st
   const isStranded = operation.clusters.length > 0 && !cluster;
   const focus = step.mayFocus && !isStranded ? focusOf(operation, state) : undefined;
   const ledger = await Ledger.load(deps, operation.id, focus);
-  const run = new Run(deps, state, operation, ledger, cluster);
+  const run = new Run(deps, state, operation, ledger, cluster, startedAt);
   await completeGivingUp(run);
   const result = await (isStranded ? endWithoutCluster : step)(run);
   const hasActed = state.error === undefined && result.counts === undefined;

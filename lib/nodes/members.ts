@@ -25,6 +25,7 @@ export async function advanceWork(run: Run, targets: Target[]): Promise<void> {
     phase === "joining" && attachedAt !== undefined && !operation.cancelRequested;
   run.requireFresh();
   await provider.membership.advance({
+    operationId: operation.id,
     instanceIds: targets.map(({ id }) => id),
     mayStart: new Set(targets.filter(isWanted).map(({ id }) => id)),
     script: async () => (await readScript(deps.secrets, run.request("join"))).initializeScript,

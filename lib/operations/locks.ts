@@ -107,16 +107,14 @@ export async function unlockPools(store: Store, locks: PoolLock[]): Promise<void
 }
 
 /**
- * Takes every pool or none, and returns the operation in the way. Each side writes its claim before it looks for
- * the other's, so two rivals may both step back, but never both go on.
+ * Takes the pools, or returns the operation in the way, and the caller then unlocks them. Each side writes its claim
+ * before it looks for the other's, so two rivals may both step back, but never both go on.
  */
 export async function lockPools(store: Store, operation: Operation, locks: PoolLock[]): Promise<string | undefined> {
   for (const lock of locks) {
     await store.create(poolLocks, lock);
     const rival = await findRival(store, operation, lock);
-    if (rival === undefined) continue;
-    await unlockPools(store, locks);
-    return rival;
+    if (rival !== undefined) return rival;
   }
   return undefined;
 }

@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { stepHandlers } from "../../functions/steps/index.ts";
 import { Unavailable } from "../../lib/core/errors.ts";
+import { poolLocks } from "../../lib/core/records/machines.ts";
 import type { Harness } from "../support/harness.ts";
 import { addMachine, CONSENT, join, KUBEADM, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
 
@@ -236,4 +238,65 @@ it("a join of a host makes no token after a write that outlasted it", async () =
   await muster.wait(10);
 
   expect(muster.simulator.model.clusters.get(KUBEADM).kubernetes.bootstrap.history).toEqual([]);
+});
+
+/** Holds the first run of a step, once it has read its operation and targets, while a second run does the work. */
+function startWithLateTwin(step: string) {
+  const twin = { wake: undefined, isDue: true };
+  const muster = start({
+    handlers: (handlers, harness) => ({
+      ...handlers,
+      async [step](event) {
+        if (!twin.isDue) return handlers[step](event);
+        twin.isDue = false;
+        const store = Object.assign(Object.create(harness.store), {
+          async list(collection, ...range) {
+            const found = await harness.store.list(collection, ...range);
+            if (!twin.wake) await new Promise((resolve) => (twin.wake = resolve));
+            return found;
+          },
+        });
+        stepHandlers({ ...muster.deps, store })
+          [step](event)
+          .catch(() => {});
+        await harness.time.sleep(100);
+        return handlers[step](event);
+      },
+    }),
+  });
+  return { muster, twin };
+}
+
+it("a late validation that meets a rival's claim leaves its operation the pool's lock", async () => {
+  const { muster, twin } = startWithLateTwin("validateRequest");
+  const operation = await muster.submit({ kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", by: 1 });
+  await muster.wait(5);
+  const rival = await muster.submit(join(CLUSTER, [addMachine(muster, CLUSTER)]));
+  await muster.wait(1);
+  const pool = `${CLUSTER}/${muster.simulator.pool(CLUSTER, "workers").id}`;
+  await muster.store.create(poolLocks, { pool, mode: "shared", operationId: rival.id });
+
+  twin.wake();
+  await muster.wait(1);
+
+  expect(await muster.store.list(poolLocks, pool, "exclusive")).toMatchObject([{ operationId: operation.id }]);
+});
+
+it("a late check of a cancelled join does not run its script in a host's next join", async () => {
+  const { muster, twin } = startWithLateTwin("checkPhase");
+  const id = addMachine(muster, KUBEADM);
+  const [first, second] = ["echo first", "echo second"].map((script) => ({ initializeScript: btoa(script) }));
+  const cancelled = await muster.submit(join(KUBEADM, [id], first));
+  await muster.until(() => twin.wake !== undefined);
+  await muster.ask("POST", `/v1/operations/${cancelled.id}/cancel`);
+  await muster.ended(cancelled);
+  const next = await muster.submit(join(KUBEADM, [id], second));
+  await muster.until(() => muster.statesOf(next).includes("WaitForRunning"));
+  muster.engine.abort(`${next.id}-1`);
+
+  twin.wake();
+  await muster.wait(2);
+
+  expect([...muster.simulator.hosts.find(id).steps.keys()].filter((name) => name.startsWith(next.id))).toEqual([]);
+  expect(outcomes(await muster.ended(next))).toEqual(["succeeded"]);
 });

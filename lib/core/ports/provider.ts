@@ -80,6 +80,7 @@ export interface Preflight {
 }
 
 export interface AdvanceOrder {
+  operationId: string;
   instanceIds: string[];
   /** Those whose join is still wanted. Of the others' joins, only what is running is followed. */
   mayStart: Set<string>;

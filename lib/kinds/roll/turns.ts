@@ -50,7 +50,7 @@ function poolLocksOf(run: Run): PoolLock[] {
 /** Between waves, lets go of the pools. Returns whether it held any. */
 export async function releasePools(run: Run): Promise<boolean> {
   if (!isBetweenWaves(run) || !run.work.poolLocks?.length) return false;
-  await unlockPools(run.deps.store, run.work.poolLocks);
+  await freePools(run, run.work.poolLocks);
   await run.update({ poolLocks: [] });
   return true;
 }
@@ -68,8 +68,14 @@ export async function idleIfDue(run: Run): Promise<void> {
     ledger.note(target, { isUnlocked: true, deadline: undefined, waitingOn: undefined }),
   );
   await leaveLine(run);
-  await unlockPools(run.deps.store, poolLocksOf(run));
+  await freePools(run, poolLocksOf(run));
   await goIdle(run, reason);
+}
+
+/** The write fails if this handler is late, and a wave has begun under those locks. */
+async function freePools(run: Run, locks: PoolLock[]): Promise<void> {
+  await run.update({});
+  await unlockPools(run.deps.store, locks);
 }
 
 async function takePools(run: Run, wave: Target[]): Promise<boolean> {
@@ -80,6 +86,7 @@ async function takePools(run: Run, wave: Target[]): Promise<boolean> {
     if (poolLocks.length > 0) await run.update({ poolLocks });
     return true;
   }
+  await freePools(run, poolLocks);
   const waitingOn = `the operation ${rival}, which is using the pool`;
   const deadline = wave[0]?.deadline ?? clock.in(LONGEST_POOL_WAIT_SECONDS);
   await inParallel(wave, (target) => ledger.note(target, { waitingOn, deadline }));

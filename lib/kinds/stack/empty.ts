@@ -5,7 +5,7 @@ import type { Target } from "../../core/records/target.ts";
 import { someOf } from "../../core/views/phrases.ts";
 import { requireCountShown } from "../../operations/approvals/extent.ts";
 import { findCluster } from "../../operations/clusters.ts";
-import { lockPools, locksFor } from "../../operations/locks.ts";
+import { lockPools, locksFor, unlockPools } from "../../operations/locks.ts";
 import { sendChangeOnce } from "../../operations/send-once/resource.ts";
 import { delegate } from "../../operations/steps/delegate.ts";
 import { removeRequest, unknownCluster } from "../../stacks/child-requests.ts";
@@ -29,7 +29,10 @@ async function closePools({ run, stack }: StackRun, { clusterId, poolId }: Place
   const added = locks.filter((lock) => !held.some(({ pool }) => pool === lock.pool));
   if (added.length > 0) await run.update({ poolLocks: [...held, ...added] });
   const rival = await lockPools(run.deps.store, run.operation, locks);
-  if (rival !== undefined) throw new Busy(`the operation ${rival}, which is using the pool`);
+  if (rival !== undefined) {
+    await unlockPools(run.deps.store, locks);
+    throw new Busy(`the operation ${rival}, which is using the pool`);
+  }
   for (const id of poolIds) {
     if (!(await provider.membership.hasWorkInFlight(clusterId, id))) continue;
     const pause = await provider.membership.describePause?.(clusterId);

@@ -55,7 +55,6 @@ export function lingering<Result extends StepResult>(step: Step<Result>): Step<R
 /** One invocation of one step: the operation as it was read, and the only ways in which a step may change it. */
 export class Run {
   readonly clock: Clock;
-  private readonly startedAt: number;
 
   constructor(
     readonly deps: Dependencies,
@@ -63,9 +62,10 @@ export class Run {
     public operation: Operation,
     readonly ledger: Ledger,
     private readonly knownCluster: Cluster | undefined,
+    /** From before the operation was read. */
+    private readonly startedAt = deps.clock.now(),
   ) {
     this.clock = deps.clock;
-    this.startedAt = deps.clock.now();
   }
 
   get cluster(): Cluster {

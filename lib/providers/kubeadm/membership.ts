@@ -13,6 +13,10 @@ import { Progress } from "./progress.ts";
 import { type Host, type HostRecord, hostRecords, isArriving } from "./records.ts";
 import { onHosts, Remote } from "./remote.ts";
 
+function isJoinOf(operationId: string, { join }: Host): boolean {
+  return join?.token.startsWith(operationId) === true;
+}
+
 function once<T>(read: () => Promise<T>): () => Promise<T> {
   let result: Promise<T> | undefined;
   return () => {
@@ -75,12 +79,14 @@ export class KubeadmMembership implements Membership {
     });
   }
 
-  async advance({ instanceIds, mayStart, script }: AdvanceOrder): Promise<void> {
+  async advance({ operationId, instanceIds, mayStart, script }: AdvanceOrder): Promise<void> {
     const { context, remote } = this;
     const round = { controlPlane: once(() => readControlPlane(context)), script: once(script) };
     await onHosts(await readHosts(context, instanceIds), async (host) => {
       const progress = new Progress(context, host);
-      if (isArriving(host)) await new Arrival(context, remote, progress, round).advance(mayStart.has(host.address));
+      // A late handler may find a later join there, which has a script of its own.
+      const isWanted = mayStart.has(host.address) && isJoinOf(operationId, host);
+      if (isArriving(host)) await new Arrival(context, remote, progress, round).advance(isWanted);
       else if (host.state === "leaving" && host.leave)
         await new Departure(context, remote, progress, host.leave).advance();
       else await progress.deleteTokens();
@@ -89,7 +95,7 @@ export class KubeadmMembership implements Membership {
 
   async revoke(operationId: string, instanceIds: string[]): Promise<void> {
     const hosts = await readHosts(this.context, instanceIds);
-    const own = hosts.filter(({ join }) => join?.token.startsWith(operationId));
+    const own = hosts.filter((host) => isJoinOf(operationId, host));
     await inParallel(own, (host) => new Progress(this.context, host).deleteTokens());
   }
 

@@ -206,7 +206,17 @@ export class Witness {
   private sizeOf({ clusterId, nodePoolId }: { clusterId: string; nodePoolId: string }) {
     if (!this.simulator.model.clusters.has(clusterId))
       return this.simulator.state().nodeGroups.find(({ id, name }) => [id, name].includes(nodePoolId))?.size;
-    return [...this.simulator.pool(clusterId, nodePoolId).members].filter(({ leaving }) => !leaving).length;
+    const members = [...this.simulator.pool(clusterId, nodePoolId).members];
+    return members.filter(({ leaving, machine }) => !leaving && !this.awaitsReset(machine.id)).length;
+  }
+
+  /** A host's detach is Muster's own record, of which the host knows nothing until a cleanup resets it. */
+  private awaitsReset(machineId: string) {
+    const isStranded = (key: string) =>
+      this.phases.get(key) === "detaching" && this.lastOutcomes.get(key) === "needs-attention";
+    return (
+      this.simulator.hosts.find(machineId) && [...this.operations.keys()].some((id) => isStranded(`${id} ${machineId}`))
+    );
   }
 
   hasTarget(operationId: string, machineId: string) {

@@ -195,8 +195,9 @@ export async function watchCloud(run: Run, nodes: Map<string, KubeNode>): Promis
 
     // The deadline is judged after a look, so a node that came up in time is not undone for Muster's being late.
     const { outcome, phase, deadline, isReleasable, waitingOn = run.work.waitingOn } = ledger.current(target);
-    const isStalled = outcome === "pending" && phase === target.phase && !isReleasable;
-    if (!isStalled || !clock.hasPassed(deadline)) return;
+    // One that lacks only Muster's own patches has its tries counted instead.
+    const isFit = phase === "configuring" || isReleasable;
+    if (outcome !== "pending" || phase !== target.phase || isFit || !clock.hasPassed(deadline)) return;
     // An outage is no reason to reinstall a node that lacks nothing else.
     const lacksOnlyLock = lock === "delayed" && waitingOn === THE_LOCK;
     if (lacksOnlyLock && deadline !== undefined && clock.secondsSince(deadline) < LOCK_GRACE_SECONDS) return;

@@ -202,3 +202,29 @@ it("ends a scale whose pool loses and replaces every machine that it buys", asyn
     "keeps losing",
   );
 });
+
+it.each(ALL_CLUSTERS)(
+  "keeps a node of %s that came up during an outage, even if its first step fails",
+  async (cluster) => {
+    let failures = 4;
+    const muster = start({
+      timing: { joinSeconds: [40, 40] },
+      handlers: (handlers) => ({
+        ...handlers,
+        async applyLabelsAndTaints(event) {
+          if (failures-- > 0) throw new Unavailable("No answer");
+          return handlers.applyLabelsAndTaints(event);
+        },
+      }),
+    });
+    const id = addMachine(muster, cluster);
+    const operation = await muster.submit(join(cluster, [id], { timeoutMinutes: 2 }));
+    await muster.until(() => muster.simulator.instance(id).pool !== null);
+    muster.simulator.kubernetes(cluster).setOutage(true);
+    await muster.wait(300);
+    muster.simulator.kubernetes(cluster).setOutage(false);
+
+    expect(outcomes(await muster.ended(operation))).toEqual(["succeeded"]);
+    expectInService(muster, id);
+  },
+);

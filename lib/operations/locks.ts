@@ -19,14 +19,19 @@ async function stillHeld(
   cluster: Cluster,
   instanceId: string,
 ): Promise<Failure | undefined> {
-  const target = await store.get(targets, { partition: operationId, sort: instanceId });
+  const key = { partition: operationId, sort: instanceId };
+  const target = await store.get(targets, key);
   if (target?.outcome !== "pending" && target?.outcome !== "needs-attention") return undefined;
   const holder = await store.get(operations, operationKey(operationId));
   const isElsewhere = holder?.clusters.every(({ id }) => id !== cluster.id);
   if (target.outcome === "pending") {
     if (target.isUnlocked) return undefined;
     // A validation that ran late can record a target for an operation that has ended, which no step will end.
-    if (holder?.status !== "running") return undefined;
+    if (holder?.status !== "running") {
+      // Or the holder has ended between the two reads, and perhaps left the machine needing attention.
+      const hasChanged = (await store.get(targets, key))?.revision !== target.revision;
+      return hasChanged ? stillHeld(store, operationId, cluster, instanceId) : undefined;
+    }
     const message = isElsewhere
       ? "An operation on another cluster is working on this machine. Wait for it."
       : `The operation ${operationId} is working on this machine. Wait for it, or cancel it.`;

@@ -205,3 +205,34 @@ it.each([
   expect(targets[0].erases).toContainEqual({ disk: "system", when: "attach" });
   expect(muster.simulator.instance(id)).toMatchObject({ pool: "workers", diskWipes: 1 });
 });
+
+it("keeps a machine from a rival that read its holder's target just before it was given up", async () => {
+  let wake: (() => void) | undefined;
+  let holder = "";
+  const muster = start({
+    parts: ({ store }) => ({
+      store: Object.assign(Object.create(store), {
+        async get(collection, key) {
+          const record = await store.get(collection, key);
+          if (!wake && collection.name === "target" && key.partition === holder)
+            await new Promise<void>((resolve) => (wake = resolve));
+          return record;
+        },
+      }),
+    }),
+  });
+  const id = addMachine(muster, CLUSTER, { behaviour: "stuck" });
+  const first = await muster.submit(join(CLUSTER, [id]));
+  await muster.until(() => muster.simulator.instance(id).phase === "creating");
+  muster.engine.abort(`${first.id}-1`);
+  holder = first.id;
+  const rival = await muster.submit(join(CLUSTER, [id]));
+  await muster.until(() => {
+    for (const name of muster.engine.runningNames) if (name.startsWith(first.id)) muster.engine.abort(name);
+    return muster.logs.some(({ message }) => message === "operation ended");
+  });
+
+  wake();
+
+  expect((await muster.ended(rival)).targets).toMatchObject([{ outcome: "refused", error: { code: "quarantined" } }]);
+});

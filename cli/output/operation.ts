@@ -110,6 +110,16 @@ function failureLines(failed: TargetView[]): Line[] {
   );
 }
 
+/** Faults of the request itself, which a retry would repeat. */
+const MISTAKES = new Set([
+  "control-plane",
+  "limit-exceeded",
+  "option-unsupported",
+  "pool-ambiguous",
+  "pool-not-found",
+  "pool-owns-key",
+]);
+
 /** Where an operation stands, and what to do next. Warnings that the user has just read are left out. */
 export function verdictLines(operation: OperationView, warned: string[] = []): Line[] {
   const { id, status, targets, createdAt, endedAt, error, waitingOn } = operation;
@@ -118,7 +128,8 @@ export function verdictLines(operation: OperationView, warned: string[] = []): L
   const failed = targets.filter(({ outcome }) => outcome !== "pending" && !isSuccess(outcome));
   const time = `${hasEnded(status) ? "after" : "for"} ${duration(createdAt, endedAt)}`;
   // With no targets, the same request would only be refused again.
-  const canRetry = (status === "partial" || status === "failed") && targets.length > 0;
+  const isMistaken = targets.length === 0 || MISTAKES.has(error?.code ?? "");
+  const canRetry = (status === "partial" || status === "failed") && !isMistaken;
   return [
     [mark(status), ` ${id} `, stateWord(status), ` ${time}`, targets.length > 0 ? `: ${tally(targets)}` : ""],
     ...(error ? [`  ${error.message}`] : []),

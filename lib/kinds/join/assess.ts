@@ -139,13 +139,14 @@ function assessNewcomer(
   const isElsewhere = member !== undefined && member.clusterId !== destination.cluster.id;
   if (refusal) return refusedTarget(id, refusal, isElsewhere ? {} : { name });
   const staleNodes = conflicts?.stale.length ? conflicts.stale.map((node) => node.name) : undefined;
+  const scripting = destination.settings.initializeScript === undefined ? "" : " Your script runs on it, as root.";
   const clearing = staleNodes ? ` Its dead Node ${someOf(staleNodes)} is deleted first.` : "";
 
   const plan: PlannedTarget = {
     id,
     name,
     action: "attach",
-    description: `${provider.traits.attachErases.length > 0 ? "Reinstall it and add" : "Add"} it to ${pool ? `the pool ${pool.name}` : "the default pool"}.${clearing}`,
+    description: `${provider.traits.attachErases.length > 0 ? "Reinstall it and add" : "Add"} it to ${pool ? `the pool ${pool.name}` : "the default pool"}.${scripting}${clearing}`,
     erases: erasuresOfJoin(destination),
     ...arrival,
     warnings: verdict.warnings,

@@ -207,3 +207,21 @@ describe.each(["healthy", "never-ready", "init-fails"])(
     });
   },
 );
+
+it("says in a plan that a script will run as root", async () => {
+  const muster = start();
+  const request = join("kubeadm-demo", [addMachine(muster, "kubeadm-demo")]);
+  const describeJoin = async (more = {}) =>
+    (await muster.ask("POST", "/v1/plans", { ...request, ...more })).targets[0].description;
+
+  expect(await describeJoin({ initializeScript: btoa("swapoff -a") })).toContain("as root");
+  expect(await describeJoin()).not.toContain("as root");
+});
+
+it("offers a retry after a machine's failure, and none after a mistyped pool", async () => {
+  const muster = start();
+  const id = addMachine(muster, "kubeadm-demo", { behaviour: "init-fails" });
+
+  expect((await cli(muster, `join kubeadm-demo/wrokers ${id} --yes`)).stdout).not.toContain("muster retry");
+  expect((await cli(muster, `join kubeadm-demo/workers ${id} --yes`)).stdout).toContain("muster retry");
+});

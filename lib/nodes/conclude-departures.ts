@@ -107,6 +107,9 @@ async function conclude(
   census: Census,
 ): Promise<Target> {
   const { ledger, clock } = run;
+  // It had left its pool before the operation began, and a person is accepting that.
+  if (!machine && target.poolId === undefined)
+    return ledger.end(target, "succeeded", { warnings: [MACHINE_MISSING.message] });
   if (!machine && !target.isBought) return concludeVanished(run, target, pool, census);
   const { missingSince = clock.now() } = target;
   if (machine && target.isBought) {

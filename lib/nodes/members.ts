@@ -80,7 +80,9 @@ export class TaskReader {
   async isAtWork(target: Target): Promise<boolean> {
     const task = await this.taskOf(target);
     if (task) return task.state === "running";
-    const { poolId = "" } = target;
+    const { poolId } = target;
+    // It had left before the operation began, and was sent nothing.
+    if (poolId === undefined) return false;
     const inFlight =
       this.pools.get(poolId) ??
       this.run.provider.membership.hasWorkInFlight(this.run.cluster.id, poolId, this.run.operation.createdAt);

@@ -1,6 +1,15 @@
 import { describe, expect, it } from "vitest";
 import { cli } from "../support/harness-cli.ts";
-import { ALL_CLUSTERS, addMachine, CONSENT, expectInService, join, rebuildsOf, start } from "../support/scenario.ts";
+import {
+  ALL_CLUSTERS,
+  addMachine,
+  CLUSTERS,
+  CONSENT,
+  expectInService,
+  join,
+  rebuildsOf,
+  start,
+} from "../support/scenario.ts";
 
 const VKE = "vke-demo";
 
@@ -64,6 +73,17 @@ describe("drift", () => {
 
     expectInService(muster, ids[0], 3);
     expect(muster.simulator.instance(ids[1]).pool).toBeNull();
+    expect(await drift()).toEqual([]);
+  });
+
+  it.each(CLUSTERS)("on %s forgets a node whose machine was destroyed, once a person removes it", async (cluster) => {
+    const { muster, ids, drift } = await joined(cluster, 1);
+    muster.simulator.destroyInstance(ids[0]);
+    await muster.wait(120);
+
+    const { targets } = await muster.run({ kind: "remove", clusterId: cluster, nodes: ids });
+
+    expect(targets).toMatchObject([{ outcome: "succeeded", warnings: [expect.stringContaining("no longer shows")] }]);
     expect(await drift()).toEqual([]);
   });
 

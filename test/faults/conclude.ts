@@ -1,4 +1,5 @@
 import { DEFAULT_APPROVAL_MINUTES } from "../../lib/core/config/approvals.ts";
+import type { Failure } from "../../lib/core/errors.ts";
 import type { OperationRecord } from "../../lib/core/records/operation.ts";
 import { hasEnded } from "../../lib/core/views/operation.ts";
 import { lastReport } from "./checks/evidence.ts";
@@ -57,6 +58,10 @@ function relaxBudgets(trial: Trial, operationId: string) {
     if (clusterId && leftovers.some(({ code }) => code === "stray-pods"))
       trial.simulator.kubernetes(clusterId).removeBudget("guarded");
   }
+  // Nor that of a pod which has landed on a node of a stack that is being undone.
+  const blocksUndo = ({ code, message }: Failure) => code === "not-deleted" && message.includes("budget guarded");
+  if (trial.witness.reports.some((report) => report.operationId === operationId && report.leftovers?.some(blocksUndo)))
+    trial.simulator.kubernetes("vke-demo").removeBudget("guarded");
 }
 
 /** Does what the leftovers ask of a person: mends the machines, relaxes budgets, and runs the command. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { inParallel } from "../../lib/core/batches.ts";
-import { CheckFailed, Conflict, messageOf } from "../../lib/core/errors.ts";
+import { CheckFailed, Conflict, isTransient, messageOf } from "../../lib/core/errors.ts";
 import { parseJson } from "../../lib/core/input/parse.ts";
 import type { PoolLock } from "../../lib/core/records/machines.ts";
 import { aboutOperation, sampleOf } from "../../lib/core/records/operation.ts";
@@ -214,7 +214,10 @@ export async function handleError(run: Run): Promise<StepResult> {
   return { waitSeconds: Math.ceil(backoff(run, since, 3, 30) * (0.5 + deps.random())) };
 }
 
-/** A join that was kept or given up may still hold a bootstrap token. It soon expires, so an outage ends no later. */
+/** A token expires in minutes, so an operation does not wait out an outage to delete one. */
+const REVOKE_WITHIN_SECONDS = 60;
+
+/** A join that was kept or given up may still hold a bootstrap token. */
 async function revokeCredentials(run: Run): Promise<void> {
   const { deps, ledger, operation } = run;
   const unfinished = ledger
@@ -229,6 +232,8 @@ async function revokeCredentials(run: Run): Promise<void> {
       unfinished.map(({ id }) => id),
     );
   } catch (error) {
+    const lastEnd = Math.max(...unfinished.map(({ endedAt = 0 }) => endedAt));
+    if (isTransient(error) && run.clock.secondsSince(lastEnd) < REVOKE_WITHIN_SECONDS) throw error;
     deps.log.warn("credentials left to expire", { ...aboutOperation(operation), error: messageOf(error) });
   }
 }

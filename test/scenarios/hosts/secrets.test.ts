@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
 import { sshTransport } from "../../../lib/adapters/ssh-transport.ts";
+import { Unavailable } from "../../../lib/core/errors.ts";
 import { KNOWN_HOSTS_SECRET } from "../../../simulator/index.ts";
 import type { Harness } from "../../support/harness.ts";
-import { KUBEADM, start } from "../../support/scenario.ts";
+import { addMachine, join, KUBEADM, start } from "../../support/scenario.ts";
 import { newKey } from "../../support/ssh-server.ts";
 import { addHost, joinHosts, plan } from "./set-up.ts";
 
@@ -65,4 +66,30 @@ it("a plan says how to do without a known_hosts that is not set", async () => {
   const { targets } = await plan(muster, joinHosts([addHost(muster)]));
 
   expect(targets[0].error.message).toMatch(/NO_SUCH_SECRET is not set.*ssh\.knownHostsSecret out of the config/);
+});
+
+it.each([
+  [1, 0],
+  [Number.POSITIVE_INFINITY, 1],
+])("a kept join whose token's deletion fails %d times ends, and leaves %d to expire", async (failures, left) => {
+  let refused = 0;
+  const muster = start({
+    parts: ({ transport }) => ({
+      async transport(request) {
+        const isRevoking = request.method === "DELETE" && request.url.includes("bootstrap-token");
+        if (isRevoking && refused++ < failures) throw new Unavailable("No answer");
+        return transport(request);
+      },
+    }),
+  });
+  const id = addMachine(muster, KUBEADM, { behaviour: "stuck" });
+
+  const { targets } = await muster.ended(
+    await muster.submit(join(KUBEADM, [id], { onFailure: "keep", timeoutMinutes: 2 })),
+    0.1,
+  );
+
+  const { secrets } = muster.simulator.model.clusters.get(KUBEADM).kubernetes.bootstrap;
+  expect([targets[0].outcome, secrets.size]).toEqual(["kept", left]);
+  secrets.clear();
 });

@@ -3,6 +3,7 @@ import { isSuccess } from "../../../lib/core/views/operation.ts";
 import type { JoinRequest } from "../../../lib/kinds/join/definition.ts";
 import type { SyncRequest } from "../../../lib/kinds/sync/definition.ts";
 import { isReady, type KubernetesNode } from "../../../simulator/kubernetes/objects.ts";
+import { isHeld } from "../../../simulator/model/node-watch.ts";
 import type { Trial } from "../trial.ts";
 import type { Act, Report, Sight } from "../witness.ts";
 import {
@@ -89,11 +90,20 @@ function isQueueTainting({ what, before, after }: Act) {
   return what === "patch" && rest(before) === rest(after);
 }
 
+/** A join of a host that an earlier one kept half-way gives it its pool's labels, as a cloud would by itself. */
+function isProvidersWork(trial: Trial, { what, operationId, machineId, before, after }: Act) {
+  const isHostsJoin = trial.simulator.hosts.find(machineId) && requestOf(trial, operationId)?.kind === "join";
+  const staysClosed = [before, after].every(({ node }) => node && isHeld(node));
+  return what === "patch" && isHostsJoin && staysClosed && settingsOf(before.node) === settingsOf(after.node);
+}
+
 function* untruths(trial: Trial, report: Report) {
   const { outcome, sight, leftovers } = report;
   const request = requestOf(trial, report.operationId);
   // A node that is next in line gets a taint. That is no change once it has been taken off again.
-  const act = actsBehind(trial, report).find((each) => hasQueueTaint(sight.node) || !isQueueTainting(each));
+  const act = actsBehind(trial, report)
+    .filter((each) => !isProvidersWork(trial, each))
+    .find((each) => hasQueueTaint(sight.node) || !isQueueTainting(each));
   if (outcome === "needs-attention" && !leftovers?.[0]?.command) yield "no leftover says what to do";
   if ((outcome === "refused" || outcome === "unchanged") && act) yield `it had its ${act.what}`;
   if (outcome === "missing" && sight.exists) yield "the machine exists";
@@ -125,7 +135,7 @@ function hasSpoiltTarget(trial: Trial, id: string) {
 
   const hasStayed = ({ outcome, machineId, sight: { member } }: Report) =>
     (outcome === "rolled-back" || outcome === "refused") &&
-    member?.phase === "running" &&
+    (member?.phase === "running" || trial.vanished.has(machineId)) &&
     !witness.acts.some(
       (act) =>
         act.machineId === machineId &&

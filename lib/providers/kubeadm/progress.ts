@@ -60,9 +60,12 @@ export class Progress {
     return this.context.clock.secondsSince(silentSince);
   }
 
+  /** Each is struck off by itself, so that a flaky API server does not send the next try back to the first. */
   async deleteTokens(tokenIds = this.host.join?.tokenIds ?? []): Promise<void> {
-    for (const id of tokenIds) await deleteToken(this.context, id);
-    const { join } = this.host;
-    if (join) await this.note({ join: { ...join, tokenIds: join.tokenIds.filter((id) => !tokenIds.includes(id)) } });
+    for (const id of tokenIds) {
+      await deleteToken(this.context, id);
+      const { join } = this.host;
+      if (join) await this.note({ join: { ...join, tokenIds: join.tokenIds.filter((each) => each !== id) } });
+    }
   }
 }

@@ -40,16 +40,14 @@ export async function findDeparted(deps: Dependencies, cluster: Cluster, referen
     // An import id ends in the node's id.
     const sort = reference.startsWith(`${cluster.id}|`) ? reference.split("|").at(-1) || reference : reference;
     const hasLeft = (await store.get(departures, { partition: cluster.id, sort })) !== undefined;
-    const isKnown =
-      hasLeft ||
-      (await store.get(handovers, { partition: machineKey(config, cluster, reference), sort: "-" })) !== undefined;
-    return { reference, hasLeft, isKnown };
+    const handover = await store.get(handovers, { partition: machineKey(config, cluster, reference), sort: "-" });
+    return { reference, hasLeft, isHandedOver: handover !== undefined };
   });
   const departed = looks.filter(({ hasLeft }) => hasLeft).map(({ reference }) => reference);
-  const handedOver = looks.filter(({ hasLeft, isKnown }) => isKnown && !hasLeft).map(({ reference }) => reference);
+  const handedOver = looks.filter(({ isHandedOver }) => isHandedOver).map(({ reference }) => reference);
   if (handedOver.length === 0) return new Set(departed);
 
-  // A machine that is a node elsewhere means that the request names the wrong cluster.
+  // A machine that is a node elsewhere means that the request names the wrong cluster, even one that it was in once.
   const provider = deps.provider(cluster);
   const home = await requireCloudCluster(provider, cluster);
   const machines = (await provider.inventory.getMachines(handedOver)).filter(
@@ -58,5 +56,5 @@ export async function findDeparted(deps: Dependencies, cluster: Cluster, referen
   const members = new Set(
     (await provider.inventory.findMemberships(home, machines)).map(({ instanceId }) => instanceId),
   );
-  return new Set([...departed, ...machines.map(({ id }) => id).filter((id) => !members.has(id))]);
+  return new Set([...departed, ...machines.map(({ id }) => id)].filter((id) => !members.has(id)));
 }

@@ -1,6 +1,15 @@
 import { describe, expect, it } from "vitest";
 import type { Harness } from "../support/harness.ts";
-import { ALL_CLUSTERS, addMachine, CONSENT, errorCodes, expectFree, outcomes, start } from "../support/scenario.ts";
+import {
+  ALL_CLUSTERS,
+  addMachine,
+  CONSENT,
+  errorCodes,
+  expectFree,
+  join,
+  outcomes,
+  start,
+} from "../support/scenario.ts";
 
 const VKE = "vke-demo";
 
@@ -185,4 +194,14 @@ describe("a removal", () => {
     expect(empty).toMatchObject({ status: "failed", error: { code: "nothing-selected" }, targets: [] });
     expect(muster.simulator.instance(id)).toMatchObject({ pool: "workers", diskWipes: 0 });
   });
+});
+
+it("refuses a machine that has left the cluster for another, where it still serves", async () => {
+  const muster = start({ world: { clusters: [{ id: "vke-annex", cloud: "vke", pools: [{ name: "workers" }] }] } });
+  const id = addMachine(muster, "vke-demo", { pool: "workers" });
+  const removal = { kind: "remove", clusterId: "vke-demo", nodes: [id], ...CONSENT };
+  await muster.run(removal);
+  expect(outcomes(await muster.run(join("vke-annex", [id])))).toEqual(["succeeded"]);
+
+  expect(errorCodes(await muster.run(removal))).toEqual(["node-not-found"]);
 });

@@ -121,6 +121,16 @@ describe("an undo on ACK", () => {
     expectFree(muster, id);
   });
 
+  it("runs even under `keep` for a machine that the cloud has dropped, and names what the pool bought", async () => {
+    const muster = start();
+    const id = addMachine(muster, ACK, { behaviour: "init-fails", failedJoinLeaves: "raised-size" });
+
+    const operation = await muster.run(join(ACK, [id], { onFailure: "keep" }));
+
+    expect(operation.targets).toMatchObject([{ outcome: "needs-attention", leftovers: [{ code: "pool-will-buy" }] }]);
+    expectFree(muster, id);
+  });
+
   it("outwaits a list that has yet to show what a pool bought for a join that it dropped", async () => {
     const muster = start({ timing: { giveUpSeconds: 500 } });
     muster.simulator.turnOn("slow-lists");

@@ -4,7 +4,7 @@ import type { Member } from "../../core/ports/inventory.ts";
 import type { KubeNode } from "../../core/ports/kubernetes.ts";
 import { workerOf } from "../../core/ports/traits.ts";
 import { nodeIdentityOf, type Target } from "../../core/records/target.ts";
-import { readyToDetach, TAKEN_OVER, watchDepartures } from "../../nodes/departures.ts";
+import { readyToDetach, startLeaving, TAKEN_OVER, watchDepartures } from "../../nodes/departures.ts";
 import { findNodes, holdNewNode, setStartupTaints } from "../../nodes/kube-nodes.ts";
 import { rememberInstallation } from "../../nodes/managed-nodes.ts";
 import { advanceWork, aside, isTakenOver, membersOf, TaskReader } from "../../nodes/members.ts";
@@ -136,11 +136,12 @@ async function judgeAbsent(run: Run, tasks: TaskReader, target: Target): Promise
   await run.ledger.note(target, { waitingOn: await tasks.explain(target, "the cloud to list the node") });
   const isAbsent = await tasks.isSurelyAbsent(target);
   const reason = await tasks.failure(target);
-  if (!isAbsent && (reason === undefined || target.nodeId !== undefined)) return;
-  return failJoin(run, target, {
-    code: "node-failed",
-    message: `The machine is not in the pool: ${sentence(reason ?? "the cloud gives no reason")}`,
-  });
+  const message = `The machine is not in the pool: ${sentence(reason ?? "the cloud gives no reason")}`;
+  const error = { code: "node-failed", message };
+  // There is no member to keep, and an undo finds what the cloud has left behind or bought in its place.
+  if (run.request("join").onFailure === "keep" && target.attachedAt !== undefined)
+    return isAbsent && startLeaving(run, target, { error });
+  if (isAbsent || (reason !== undefined && target.nodeId === undefined)) return failJoin(run, target, error);
 }
 
 async function judge(

@@ -28,6 +28,9 @@ export async function advanceWork(run: Run, targets: Target[]): Promise<void> {
     operationId: operation.id,
     instanceIds: targets.map(({ id }) => id),
     mayStart: new Set(targets.filter(isWanted).map(({ id }) => id)),
+    async confirm(instanceId) {
+      for (const target of targets.filter(({ id }) => id === instanceId)) await run.confirm(target);
+    },
     script: async () => (await readScript(deps.secrets, run.request("join"))).initializeScript,
   });
 }

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { stepHandlers } from "../../functions/steps/index.ts";
 import { Unavailable } from "../../lib/core/errors.ts";
 import { poolLocks } from "../../lib/core/records/machines.ts";
+import { type Target, targets } from "../../lib/core/records/target.ts";
 import type { Harness } from "../support/harness.ts";
 import { addMachine, CONSENT, join, KUBEADM, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
 
@@ -241,13 +242,14 @@ it("a join of a host makes no token after a write that outlasted it", async () =
 });
 
 /** Holds the first run of a step, once it has read its operation and targets, while a second run does the work. */
-function startWithLateTwin(step: string) {
+function startWithLateTwin(step: string, isDue = (_target: Target) => true) {
   const twin = { wake: undefined, isDue: true };
   const muster = start({
     handlers: (handlers, harness) => ({
       ...handlers,
       async [step](event) {
-        if (!twin.isDue) return handlers[step](event);
+        const found = await harness.store.list(targets, event.state.operationId);
+        if (!twin.isDue || !found.every(isDue)) return handlers[step](event);
         twin.isDue = false;
         const store = Object.assign(Object.create(harness.store), {
           async list(collection, ...range) {
@@ -298,5 +300,27 @@ it("a late check of a cancelled join does not run its script in a host's next jo
   await muster.wait(2);
 
   expect([...muster.simulator.hosts.find(id).steps.keys()].filter((name) => name.startsWith(next.id))).toEqual([]);
+  expect(outcomes(await muster.ended(next))).toEqual(["succeeded"]);
+});
+
+it("a late check of a host's removal leaves its next join alone", async () => {
+  const { muster, twin } = startWithLateTwin("checkRemoval", ({ phase }) => phase === "detaching");
+  const id = addMachine(muster, KUBEADM, { pool: "workers" });
+  expect(outcomes(await muster.run({ kind: "remove", clusterId: KUBEADM, nodes: [id] }))).toEqual(["succeeded"]);
+  const next = await muster.submit(join(KUBEADM, [id]));
+  await muster.until(() => muster.simulator.instance(id).pool !== null);
+  muster.engine.abort(`${next.id}-1`);
+  const { settings } = muster.simulator.hosts.find(id);
+  // So that the join's own check, which is in flight, gets no further.
+  settings.reachable = false;
+  await muster.wait(25);
+  settings.reachable = true;
+  const { spec } = muster.simulator.instance(id).node;
+
+  twin.wake();
+  await muster.wait(2);
+
+  expect(spec.taints).toContainEqual(expect.objectContaining({ key: "muster/hold" }));
+  expect(muster.simulator.instance(id).node.spec).toEqual(spec);
   expect(outcomes(await muster.ended(next))).toEqual(["succeeded"]);
 });

@@ -84,6 +84,8 @@ export interface AdvanceOrder {
   instanceIds: string[];
   /** Those whose join is still wanted. Of the others' joins, only what is running is followed. */
   mayStart: Set<string>;
+  /** Throws unless the caller still holds the machine. */
+  confirm(instanceId: string): Promise<void>;
   /** The attach's `initializeScript`, which no record may hold. */
   script(): Promise<string | undefined>;
 }

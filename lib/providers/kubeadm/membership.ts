@@ -79,13 +79,15 @@ export class KubeadmMembership implements Membership {
     });
   }
 
-  async advance({ operationId, instanceIds, mayStart, script }: AdvanceOrder): Promise<void> {
+  async advance({ operationId, instanceIds, mayStart, confirm, script }: AdvanceOrder): Promise<void> {
     const { context, remote } = this;
     const round = { controlPlane: once(() => readControlPlane(context)), script: once(script) };
     await onHosts(await readHosts(context, instanceIds), async (host) => {
       const progress = new Progress(context, host);
-      // A late handler may find a later join there, which has a script of its own.
-      const isWanted = mayStart.has(host.address) && isJoinOf(operationId, host);
+      // Another operation's work is either what an earlier one left, or a later one's, which a late handler finds.
+      const isOwn = host.leave ? host.leave.step.startsWith(operationId) : isJoinOf(operationId, host);
+      if (!isOwn) await confirm(host.address);
+      const isWanted = isOwn && mayStart.has(host.address);
       if (isArriving(host)) await new Arrival(context, remote, progress, round).advance(isWanted);
       else if (host.state === "leaving" && host.leave)
         await new Departure(context, remote, progress, host.leave).advance();

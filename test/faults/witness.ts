@@ -172,7 +172,9 @@ export class Witness {
 
   /** One attach may carry other joins' machines. Each is then judged as the act of the join that recorded the intent. */
   private sharerOf(machineId: string, sender = "") {
-    if (this.hasTarget(sender, machineId)) return undefined;
+    const outcome = this.lastOutcomes.get(`${sender} ${machineId}`);
+    // The sender may have named the machine too, and been refused it.
+    if (outcome !== undefined && outcome !== "refused") return undefined;
     const intends = ({ status, work }: OperationRecord) =>
       status === "running" && work.intent?.instanceIds.includes(machineId);
     return [...this.operations.values()].find(intends)?.id;

@@ -238,16 +238,20 @@ async function revokeCredentials(run: Run): Promise<void> {
   }
 }
 
+async function end(run: Run): Promise<StepResult> {
+  const { status } = await endOperation(run.deps, run.operation, run.ledger, run.requireOwnEpoch);
+  return { status };
+}
+
 export async function finish(run: Run): Promise<StepResult> {
   if (run.ledger.pending().length > 0) throw new Conflict(`${run.operation.id} still has pending targets`);
   await revokeCredentials(run);
-  const { status } = await endOperation(run.deps, run.operation, run.ledger, run.requireOwnEpoch);
-  return { status };
+  return end(run);
 }
 
 /** In place of any step, once the config has lost the cluster: nothing there can be finished or undone any more. */
 export async function endWithoutCluster(run: Run): Promise<StepResult> {
   const message = `The cluster ${run.operation.clusters[0]?.name} was taken out of Muster's config. Put it back to clean up.`;
   await giveUp(run, { code: "cluster-unknown", message });
-  return { ...(await finish(run)), counts: { ...run.state.counts, pending: 0 }, waitSeconds: 0 };
+  return { ...(await end(run)), counts: { ...run.state.counts, pending: 0 }, waitSeconds: 0 };
 }

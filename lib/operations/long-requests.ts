@@ -73,7 +73,8 @@ export function withLongRequestsApart(store: Store): Store {
       return { ...(await store.replace(collection, short)), request };
     },
     async delete(collection, record) {
-      const apart = isOperation(collection, record) && record.isRequestApart;
+      // A move that was cut short leaves the request in both records.
+      const apart = isOperation(collection, record) && (record.isRequestApart || isLong(record.request));
       const stored = apart && (await store.get(longRequests, keyOf(record)));
       if (stored) await store.delete(longRequests, stored);
       await store.delete(collection, record);

@@ -42,7 +42,7 @@ export const MUTATIONS: Record<string, Mutation> = {
     "return undefined;",
   ]),
 
-  "no-instance-lock": breaking(4, ['if (holder?.status !== "running") return undefined;', "return undefined;"]),
+  "no-instance-lock": breaking(4, ['if (holder?.status !== "running") {', "{"]),
   "no-epoch-check": breaking(
     4,
     ["operation?.execution.epoch !== state.epoch", "!operation"],

@@ -8,7 +8,7 @@ import { labelTexts } from "./nodes.ts";
 const HEALTH_STYLES = { ready: "green", busy: "yellow", broken: "red" } as const;
 
 const NO_SCAN =
-  "This lists what the cluster's `eligible` names or tags. A host in its `networks` is not listed, and can still join.";
+  "This lists what the cluster's `eligible` names or tags. On your own servers, a host in its `networks` is not listed, and can still join.";
 
 function healthWord(health: keyof typeof HEALTH_STYLES, cloudState?: string): Span {
   return styled(HEALTH_STYLES[health], health === "ready" || !cloudState ? health : `${health} (${cloudState})`);

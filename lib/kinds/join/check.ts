@@ -15,7 +15,7 @@ import { CANCELLED, halt } from "../../operations/steps/halt.ts";
 import { backoff, type CheckResult, checked, fewDue, type Run } from "../../operations/steps/run.ts";
 import { nextFocus, nextWave, trippedBreaker, widenIfDue } from "./attach.ts";
 import { clearStrayPods, readyToOpen, settingsFor, unmetForJoin } from "./readiness.ts";
-import { failJoin, timedOut } from "./undo.ts";
+import { failJoin, keepReappeared, timedOut } from "./undo.ts";
 
 /** Some agents look for their taint only when they start, so it goes on at once, unless pods may have landed. */
 async function taintEarly(run: Run, target: Target, node: KubeNode): Promise<void> {
@@ -286,6 +286,7 @@ export async function checkPhase(run: Run): Promise<CheckResult<"toConfigure" | 
   await stopIfDue(run);
   await giveUpOverdueRestores(run);
   const departureWait = await watchDepartures(run);
+  await keepReappeared(run);
 
   const waits = ledger
     .pending()

@@ -1,3 +1,4 @@
+import { inParallel } from "../../core/batches.ts";
 import type { Failure } from "../../core/errors.ts";
 import type { Target } from "../../core/records/target.ts";
 import { detachNext, startLeaving } from "../../nodes/departures.ts";
@@ -17,9 +18,16 @@ function leaveWithPods({ ledger }: Run, target: Target, why: string): Promise<Ta
 /** Leaves a machine that this operation attached in its pool, once the cloud shows it there. */
 async function keep(run: Run, stale: Target, error: Failure): Promise<Target> {
   const target = run.ledger.current(stale);
-  if (mayYetShow(run, target)) return target;
+  if (mayYetShow(run, target) || target.missingSince !== undefined) return target;
   await restoreTagsOrWarn(run, target);
   return run.ledger.end(target, "kept", { error, awaitsHold: target.registeredAt === undefined || undefined });
+}
+
+/** A machine that was taken for dropped may show up again, and `keep` allows no detach. */
+export async function keepReappeared(run: Run): Promise<void> {
+  if (run.request("join").onFailure !== "keep" || run.operation.cancelRequested) return;
+  const listed = run.ledger.pending("leaving").filter(({ canDetach }) => canDetach);
+  await inParallel(listed, async (target) => target.error && keep(run, target, target.error));
 }
 
 /** Decides what becomes of a node that will not come into service. An undo touches only what this operation did. */

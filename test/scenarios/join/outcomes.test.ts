@@ -225,3 +225,27 @@ it("offers a retry after a machine's failure, and none after a mistyped pool", a
   expect((await cli(muster, `join kubeadm-demo/wrokers ${id} --yes`)).stdout).not.toContain("muster retry");
   expect((await cli(muster, `join kubeadm-demo/workers ${id} --yes`)).stdout).toContain("muster retry");
 });
+
+it("does not detach under `keep` a machine that it took for dropped, and that shows up after all", async () => {
+  let isHidden = false;
+  const muster = start({
+    parts: ({ transport }) => ({
+      async transport(request) {
+        const reply = await transport(request);
+        if (!isHidden || request.headers["x-acs-action"] !== "DescribeClusterNodes") return reply;
+        return { ...reply, body: JSON.stringify({ nodes: [], page: { total_count: 0 } }) };
+      },
+    }),
+  });
+  const id = addMachine(muster, "ack-demo", { behaviour: "init-fails" });
+  const operation = await muster.submit(join("ack-demo", [id], { onFailure: "keep" }));
+  await muster.until(() => muster.simulator.instance(id).pool !== null);
+  isHidden = true;
+  await muster.wait(900);
+  expect((await muster.operation(operation.id)).targets).toMatchObject([{ phase: "leaving" }]);
+
+  isHidden = false;
+
+  expect(outcomes(await muster.ended(operation))).toEqual(["kept"]);
+  expect(muster.simulator.instance(id).pool).toBe("workers");
+});

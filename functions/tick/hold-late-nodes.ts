@@ -33,7 +33,7 @@ async function holdIfRegistered(deps: Dependencies, target: Target): Promise<boo
       throw new Conflict(`Another operation has taken ${target.id}`);
   };
   const isSeenTo = !isOurs && node?.annotations[ANNOTATIONS.operation] !== undefined;
-  if (node && !isSeenTo) await holdNewNode({ kubernetes, confirm }, node, target, operation.work.pool);
+  if (node && !isSeenTo) await holdNewNode({ kubernetes, confirm }, node, target, operation.work.pool, provider.traits);
   return node !== undefined;
 }
 

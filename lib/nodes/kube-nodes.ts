@@ -5,6 +5,7 @@ import { ANNOTATIONS, afterChange, holdPatch, isInPlace } from "../core/node-cha
 import type { Pool } from "../core/ports/inventory.ts";
 import type { KubeNode, Kubernetes, NodePatch } from "../core/ports/kubernetes.ts";
 import type { NodeIdentity, Provider } from "../core/ports/provider.ts";
+import type { Traits } from "../core/ports/traits.ts";
 import type { TargetRecord } from "../core/records/target.ts";
 
 /** Keeps a selector's URL to a few kilobytes. */
@@ -165,12 +166,14 @@ export async function holdNewNode(
   node: KubeNode,
   { hold, operationId }: TargetRecord,
   pool: Pool | undefined,
+  { holdsByTaint }: Traits,
 ): Promise<KubeNode> {
   if (hold === undefined) return node;
+  const arrivesCordoned = (hold === "cloud" && !holdsByTaint) || pool?.cordon;
   return editNode(access, node, (current) => {
     // A handler that runs late must not hold a node again that its operation has since labelled and uncordoned.
     const isLabelled = current.annotations[ANNOTATIONS.operation] === operationId;
-    return isLabelled ? undefined : holdPatch(current, operationId, hold === "cloud" || pool?.cordon);
+    return isLabelled ? undefined : holdPatch(current, operationId, arrivesCordoned);
   });
 }
 

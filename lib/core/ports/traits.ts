@@ -35,6 +35,8 @@ export interface Traits {
   settleSeconds: number;
   /** Present where a join takes seconds and asking is not rationed: the shortest wait between two looks. */
   pollSeconds?: number;
+  /** A Node registers with a taint and not cordoned, so a cordon that is not marked as the hold is somebody else's. */
+  holdsByTaint?: true;
   attachErases: readonly Disk[];
   detachErases: readonly Disk[];
   defaultPool: PoolTraits;

@@ -31,7 +31,9 @@ async function taintEarly(run: Run, target: Target, node: KubeNode): Promise<voi
 async function watchNode(run: Run, target: Target, node: KubeNode | undefined): Promise<void> {
   const { ledger, clock } = run;
   const isNew = node !== undefined && target.registeredAt === undefined;
-  const held = isNew ? await holdNewNode(run.accessTo(target), node, target, run.work.pool) : undefined;
+  const held = isNew
+    ? await holdNewNode(run.accessTo(target), node, target, run.work.pool, run.provider.traits)
+    : undefined;
   const isHeld = target.phase === "held";
   const unmet = isHeld ? unmetForJoin(run, node) : undefined;
   await ledger.note(target, {

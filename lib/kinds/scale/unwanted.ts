@@ -27,7 +27,7 @@ export async function watchUnwanted(run: Run): Promise<void> {
   await inParallel(waiting, async (target) => {
     const node = nodes.get(target.id);
     if (!node) return;
-    await holdNewNode(run.accessTo(target), node, { ...target, hold: "early" }, run.work.pool);
+    await holdNewNode(run.accessTo(target), node, { ...target, hold: "early" }, run.work.pool, run.provider.traits);
     await ledger.note(target, { registeredAt: clock.now() });
   });
   if (!run.isDue("unwanted", LOOK_EVERY_SECONDS)) return;

@@ -1,5 +1,6 @@
 import { AccessDenied, CallRejected, Conflict } from "../../core/errors.ts";
 import { taintIdentity } from "../../core/labels.ts";
+import { holdPatch } from "../../core/node-change.ts";
 import type { KubeNode, KubeTaint } from "../../core/ports/kubernetes.ts";
 import { checkName, checkSoftware, checkSpare, nodeNameOf, RENAME } from "./checks.ts";
 import type { KubeadmContext } from "./context.ts";
@@ -28,6 +29,11 @@ type Join = NonNullable<HostRecord["join"]>;
 
 export function joinSteps({ token }: Join): Record<"initializing" | "joining", string> {
   return { initializing: `${token}-initialize`, joining: `${token}-join` };
+}
+
+/** A join's token is its operation's id, and then a digest of its batch. */
+function operationOf({ token }: Join): string {
+  return token.slice(0, token.lastIndexOf("-"));
 }
 
 /** What the hosts of one round share. Each is read at most once. */
@@ -219,9 +225,10 @@ export class Arrival {
     const missing = labels.filter(({ key }) => !Object.hasOwn(node.labels, key));
     const isHeld = taints.length < node.taints.length;
     if (!isHeld && missing.length === 0) return true;
+    const hold = holdPatch(node, operationOf(this.join));
     try {
       const patch = { labels: Object.fromEntries(missing.map(({ key, value }) => [key, value])) };
-      await this.context.kubernetes.patchNode(node, isHeld ? { ...patch, taints, isCordoned: true } : patch);
+      await this.context.kubernetes.patchNode(node, isHeld ? { ...patch, taints, ...hold } : patch);
       return true;
     } catch (error) {
       if (!(error instanceof Conflict)) throw error;

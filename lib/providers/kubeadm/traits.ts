@@ -35,6 +35,7 @@ export const KUBEADM_TRAITS: Traits = {
   hasClientToken: true,
   settleSeconds: 2,
   pollSeconds: 1,
+  holdsByTaint: true,
   attachErases: [],
   detachErases: [],
   defaultPool: pool,

@@ -294,3 +294,22 @@ it("says that a host has gone silent while it joins or leaves, and carries on wh
     expect((await muster.ended(operation)).status).toBe("succeeded");
   }
 });
+
+it("leaves the cordon that somebody sets on a host's Node while it has only the hold's taint", async () => {
+  const muster = start();
+  const id = addHost(muster);
+  const kubernetes = muster.simulator.kubernetes(KUBEADM);
+  const operation = await muster.submit(joinHosts([id]));
+  await muster.until(() => muster.simulator.instance(id).pool !== null);
+  kubernetes.setOutage(true);
+  await muster.wait(30);
+  kubernetes.editNode(muster.simulator.instance(id).node.metadata.name, ({ spec }) => {
+    expect(spec.unschedulable).toBeUndefined();
+    spec.unschedulable = true;
+  });
+  kubernetes.setOutage(false);
+
+  expect(outcomes(await muster.ended(operation))).toEqual(["succeeded"]);
+  const { spec } = muster.simulator.instance(id).node;
+  expect([spec.unschedulable, spec.taints.some(({ key }) => key === "muster/hold")]).toEqual([true, false]);
+});

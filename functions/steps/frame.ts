@@ -72,8 +72,8 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
   const { cluster } = selection;
   const ids = selection.instanceIds.toSorted();
   const isFirstAttempt = ledger.pending("validating").length === ledger.all().length;
-  // Either an earlier attempt died, or this handler is late and the work has begun. In that case this write fails.
-  if (!isFirstAttempt) await run.update({});
+  // This fails if the handler is late: the work has begun, and what it has just chosen would come on top.
+  await run.update({});
   await selection.claim?.(operation);
   await ledger.open([...ids, ...(selection.untouchedIds ?? [])]);
   const pending = new Set(ledger.pending().map(({ id }) => id));

@@ -284,6 +284,24 @@ it("a late validation that meets a rival's claim leaves its operation the pool's
   expect(await muster.store.list(poolLocks, pool, "exclusive")).toMatchObject([{ operationId: operation.id }]);
 });
 
+it("a late validation adds no machine to an operation that has begun", async () => {
+  const { muster, twin } = startWithLateTwin("validateRequest");
+  const kubernetes = muster.simulator.kubernetes(CLUSTER);
+  const [first, second] = [1, 2].map(() => addMachine(muster, CLUSTER, { pool: "workers" }));
+  const nameOf = (id: string) => muster.simulator.instance(id).node.metadata.name;
+  const mark = (id: string) => kubernetes.editNode(nameOf(id), ({ metadata }) => (metadata.labels.old = "yes"));
+  mark(first);
+  kubernetes.addPod({ node: nameOf(first), terminationSeconds: 25 });
+  const operation = await muster.submit({ kind: "remove", clusterId: CLUSTER, selector: "old=yes", ...CONSENT });
+  await muster.wait(10);
+  mark(second);
+
+  twin.wake();
+
+  expect((await muster.ended(operation)).targets).toMatchObject([{ id: first, outcome: "succeeded" }]);
+  expect(muster.simulator.instance(second)).toMatchObject({ pool: "workers", diskWipes: 0 });
+});
+
 it("a late check of a cancelled join does not run its script in a host's next join", async () => {
   const { muster, twin } = startWithLateTwin("checkPhase");
   const id = addMachine(muster, KUBEADM);

@@ -16,15 +16,13 @@ import { lockInstance, lockPools, locksFor, unlockPools } from "../../lib/operat
 import { PLAN_CHANGED } from "../../lib/operations/plan.ts";
 import { permanentFailure } from "../../lib/operations/preconditions.ts";
 import { review } from "../../lib/operations/review.ts";
-import { CANCELLED, giveUp } from "../../lib/operations/steps/halt.ts";
+import { CANCELLED, giveUp, NO_LONGER_SELECTED } from "../../lib/operations/steps/halt.ts";
 import { resumeTargets } from "../../lib/operations/steps/resume.ts";
 import { backoff, FAILING_SINCE, type Run, STUCK_SINCE, type StepResult } from "../../lib/operations/steps/run.ts";
 
 const LONGEST_POOL_WAIT_SECONDS = 2 * 3600;
 const POOL_RETRY_SECONDS = 10;
 const CHOICE_RETRY_SECONDS = 30;
-
-const NO_LONGER_SELECTED = { code: "not-selected", message: "It stopped matching the request before the work began." };
 
 function secondsBlocked({ clock, work }: Run): number {
   return clock.secondsSince(work.blockedSince ?? clock.now());

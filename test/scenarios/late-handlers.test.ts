@@ -3,6 +3,7 @@ import { stepHandlers } from "../../functions/steps/index.ts";
 import { Unavailable } from "../../lib/core/errors.ts";
 import { poolLocks } from "../../lib/core/records/machines.ts";
 import { type Target, targets } from "../../lib/core/records/target.ts";
+import { Ledger } from "../../lib/operations/ledger.ts";
 import type { Harness } from "../support/harness.ts";
 import { addMachine, CONSENT, join, KUBEADM, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
 
@@ -300,6 +301,17 @@ it("a late validation adds no machine to an operation that has begun", async () 
 
   expect((await muster.ended(operation)).targets).toMatchObject([{ id: first, outcome: "succeeded" }]);
   expect(muster.simulator.instance(second)).toMatchObject({ pool: "workers", diskWipes: 0 });
+});
+
+it("an operation ends although a late validation has recorded one more target for it", async () => {
+  const muster = start();
+  const operation = await muster.submit(REQUESTS.remove(addMachine(muster, CLUSTER, { pool: "workers" })));
+  await muster.wait(5);
+  await (await Ledger.load(muster.deps, operation.id)).open(["i-stray"]);
+
+  const { targets } = await muster.ended(operation, 2);
+
+  expect(targets).toMatchObject([{ outcome: "succeeded" }, { id: "i-stray", error: { code: "not-selected" } }]);
 });
 
 it("a late check of a cancelled join does not run its script in a host's next join", async () => {

@@ -207,3 +207,17 @@ describe("an unanswered attach on ACK", () => {
     expect(muster.simulator.instance(id).diskWipes).toBe(1);
   });
 });
+
+it("does not call a cancelled removal rolled back, if its unanswered detach has come and failed unseen", async () => {
+  const muster = start();
+  const id = addMachine(muster, ACK, { pool: "workers", behaviour: "cleanup-fails" });
+  muster.simulator.failNext("RemoveNodePoolNodes", "lostReply");
+  const operation = await muster.submit({ kind: "remove", clusterId: ACK, nodes: [id] });
+  await muster.until(() => calls(muster, "RemoveNodePoolNodes") === 1);
+  muster.simulator.setFaults({ serverError: 1 });
+  await muster.ask("POST", `/v1/operations/${operation.id}/cancel`);
+  await muster.wait(240);
+  muster.simulator.setFaults({});
+
+  expect((await muster.ended(operation)).targets).toMatchObject([{ leftovers: [{ code: "detach-failed" }] }]);
+});

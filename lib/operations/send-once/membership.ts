@@ -93,7 +93,10 @@ async function touchedAnyway(
   unseen: Target[],
   members: Map<string, Member>,
 ): Promise<Target[]> {
-  if (intent.action === "detach") return unseen.filter(({ id }) => members.get(id)?.detachFailed);
+  // Where only its lost task would tell, a removal that has failed shows as a failed member. An undo's was so before.
+  const hasFailed = ({ id, error }: Target): boolean | undefined =>
+    members.get(id)?.detachFailed || (!error && members.get(id)?.phase === "Failed");
+  if (intent.action === "detach") return unseen.filter(hasFailed);
   const absent = unseen.filter(({ id }) => !members.has(id));
   const machines = await run.provider.inventory.getMachines(absent.map(({ id }) => id));
   const fingerprints = new Map(machines.map(({ id, fingerprint }) => [id, fingerprint]));

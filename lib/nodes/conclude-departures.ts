@@ -17,10 +17,7 @@ import { restoreMachine } from "./restore.ts";
  * The members that the cluster's pools have bought since the operation began. A pool that loses a machine may make up
  * its size before Muster sees it short, and no resize can run beside this operation to explain a purchase.
  */
-export async function findReplacements(
-  { deps, provider, cluster, operation }: Run,
-  listed: Member[],
-): Promise<Member[]> {
+async function findReplacements({ deps, provider, cluster, operation }: Run, listed: Member[]): Promise<Member[]> {
   const isNew = (createdAt = ""): boolean => Date.parse(createdAt) > operation.createdAt;
   const members = listed.filter(({ createdAt }) => isNew(createdAt));
   // Where the cloud does not say who bought a machine, one that somebody attached is older than the operation.
@@ -131,8 +128,7 @@ async function conclude(
   const { vanishedAt = clock.now() } = target;
   if (wasDropped(target) && mayHideReplacement(run, pool, census, vanishedAt) && !clock.hasPassed(target.deadline))
     return awaitReplacement(run, target, vanishedAt);
-  if (machine?.leftover)
-    await ledger.note(target, { warnings: [...new Set([...(target.warnings ?? []), machine.leftover])] });
+  if (machine?.leftover) await ledger.warn(target, machine.leftover);
   return ledger.end(target, target.error ? "rolled-back" : "succeeded");
 }
 

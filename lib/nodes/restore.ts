@@ -155,6 +155,5 @@ export async function restoreTags(run: Run, targets: Target[]): Promise<Map<stri
 /** The same for one machine whose outcome says something else already. A failure becomes its warning. */
 export async function restoreTagsOrWarn(run: Run, target: Target): Promise<void> {
   const leftover = (await restoreTags(run, [target])).get(target.id);
-  const { warnings = [] } = run.ledger.current(target);
-  if (leftover) await run.ledger.note(target, { warnings: [...new Set([...warnings, leftover.message])] });
+  if (leftover) await run.ledger.warn(target, leftover.message);
 }

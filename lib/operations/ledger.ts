@@ -124,6 +124,11 @@ export class Ledger {
     return this.note(target, { ...ended, ...changes, outcome });
   }
 
+  /** Adds a warning, unless the target has it already. */
+  warn(target: Target, warning: string): Promise<Target> {
+    return this.note(target, { warnings: [...new Set([...(this.current(target).warnings ?? []), warning])] });
+  }
+
   refuse(target: Target, error: Failure): Promise<Target> {
     return this.end(target, "refused", { error });
   }

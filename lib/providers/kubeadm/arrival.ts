@@ -32,7 +32,7 @@ export function joinSteps({ token }: Join): Record<"initializing" | "joining", s
 }
 
 /** A join's token is its operation's id, and then a digest of its batch. */
-function operationOf({ token }: Join): string {
+export function operationOf({ token }: Join): string {
   return token.slice(0, token.lastIndexOf("-"));
 }
 

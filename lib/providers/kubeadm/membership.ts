@@ -3,7 +3,7 @@ import { messageOf, Unavailable } from "../../core/errors.ts";
 import { digest } from "../../core/hash.ts";
 import type { Receipt } from "../../core/ports/inventory.ts";
 import type { AdvanceOrder, AttachOrder, DetachOrder, Membership, Verdict } from "../../core/ports/provider.ts";
-import { Arrival } from "./arrival.ts";
+import { Arrival, operationOf } from "./arrival.ts";
 import type { KubeadmContext } from "./context.ts";
 import { readControlPlane } from "./control-plane.ts";
 import { Departure } from "./departure.ts";
@@ -14,7 +14,7 @@ import { type Host, type HostRecord, hostRecords, isArriving } from "./records.t
 import { onHosts, Remote } from "./remote.ts";
 
 function isJoinOf(operationId: string, { join }: Host): boolean {
-  return join?.token.startsWith(operationId) === true;
+  return join !== undefined && operationOf(join) === operationId;
 }
 
 function once<T>(read: () => Promise<T>): () => Promise<T> {

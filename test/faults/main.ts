@@ -70,11 +70,14 @@ const flags = new Command("npm run test:faults --")
   }>();
 
 const definitions = synthesizeDefinitions();
-const tests = { numTotalTests: 0, numPassedTests: 0, testResults: [] };
+const assertionResults = [];
+/** In the form of vitest's JSON report, which CI sums. */
+const tests = { numTotalTests: 0, numPassedTests: 0, testResults: [{ name: "test/faults", assertionResults }] };
 
 function record(title: string, failures: string[]) {
   tests.numTotalTests++;
   if (failures.length === 0) tests.numPassedTests++;
+  else assertionResults.push({ status: "failed", fullName: title, failureMessages: failures });
   for (const failure of failures) console.log(`FAILED ${title}: ${failure}`);
 }
 

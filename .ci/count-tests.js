@@ -10,7 +10,10 @@ function failuresOf({ name, status, message, assertionResults }) {
   if (status === "failed" && assertionResults.length === 0) return [{ title: file, cause: message }];
   return assertionResults
     .filter((test) => test.status !== "passed")
-    .map((test) => ({ title: `${file}: ${test.fullName}`, cause: test.failureMessages?.[0] ?? (message || test.status) }));
+    .map((test) => ({
+      title: `${file}: ${test.fullName}`,
+      cause: test.failureMessages?.[0] ?? (message || test.status),
+    }));
 }
 
 /** The start of an error, and the line of the test that it came from. */

@@ -12,10 +12,11 @@ import { ownSettingsFrom } from "../../lib/operations/children.ts";
 import { type AssessedTarget, refusalsById, type Selection } from "../../lib/operations/kind.ts";
 import { brief } from "../../lib/operations/ledger.ts";
 import { endOperation } from "../../lib/operations/lifecycle.ts";
-import { lockInstance, lockPools, locksFor, unlockPools } from "../../lib/operations/locks.ts";
+import { lockInstance, lockPools, locksFor } from "../../lib/operations/locks.ts";
 import { PLAN_CHANGED } from "../../lib/operations/plan.ts";
 import { permanentFailure } from "../../lib/operations/preconditions.ts";
 import { review } from "../../lib/operations/review.ts";
+import { freePools } from "../../lib/operations/steps/free-pools.ts";
 import { CANCELLED, giveUp, NO_LONGER_SELECTED } from "../../lib/operations/steps/halt.ts";
 import { resumeTargets } from "../../lib/operations/steps/resume.ts";
 import { backoff, FAILING_SINCE, type Run, STUCK_SINCE, type StepResult } from "../../lib/operations/steps/run.ts";
@@ -31,9 +32,7 @@ function secondsBlocked({ clock, work }: Run): number {
 /** Says what the operation is waiting on, and returns when to try again. It holds no lock meanwhile. */
 async function standBack(run: Run, poolLocks: PoolLock[], waitingOn: string, seconds: number): Promise<number> {
   const { blockedSince = run.clock.now() } = run.work;
-  // This fails if the handler is late, and the work has begun under those locks.
-  await run.update({ waitingOn, blockedSince });
-  await unlockPools(run.deps.store, poolLocks);
+  await freePools(run, poolLocks, { waitingOn, blockedSince });
   return Math.ceil(seconds * (0.5 + run.deps.random()));
 }
 
@@ -71,7 +70,7 @@ async function lockAndAssess(run: Run, selection: Selection): Promise<void> {
   const ids = selection.instanceIds.toSorted();
   const isFirstAttempt = ledger.pending("validating").length === ledger.all().length;
   // This fails if the handler is late: the work has begun, and what it has just chosen would come on top.
-  await run.update({});
+  await run.fence();
   await selection.claim?.(operation);
   await ledger.open([...ids, ...(selection.untouchedIds ?? [])]);
   const pending = new Set(ledger.pending().map(({ id }) => id));

@@ -104,20 +104,29 @@ async function findRival(store: Store, operation: Operation, lock: PoolLock): Pr
   return undefined;
 }
 
-export async function unlockPools(store: Store, locks: PoolLock[]): Promise<void> {
+/** Leaves any lock that a handler has taken after `lastTurn`. */
+export async function unlockPools(store: Store, locks: PoolLock[], lastTurn = Infinity): Promise<void> {
   for (const lock of locks) {
     const stored = await store.get(poolLocks, poolLocks.key(lock));
-    if (stored) await store.delete(poolLocks, stored);
+    if (stored && (stored.turn ?? 0) <= lastTurn) await store.delete(poolLocks, stored);
   }
 }
 
+/** A lock that the operation has already is written again: an earlier handler may still be on its way to free it. */
+async function claimPool(store: Store, lock: PoolLock, turn: number): Promise<void> {
+  if (await store.create(poolLocks, { ...lock, turn })) return;
+  const own = await store.get(poolLocks, poolLocks.key(lock));
+  if (!own) throw new Conflict(`The lock on ${lock.pool} changed while it was being taken`);
+  if ((own.turn ?? 0) < turn) await store.replace(poolLocks, { ...own, turn });
+}
+
 /**
- * Takes the pools, or returns the operation in the way, and the caller then unlocks them. Each side writes its claim
+ * Takes the pools, or returns the operation in the way, and the caller then frees them. Each side writes its claim
  * before it looks for the other's, so two rivals may both step back, but never both go on.
  */
 export async function lockPools(store: Store, operation: Operation, locks: PoolLock[]): Promise<string | undefined> {
   for (const lock of locks) {
-    await store.create(poolLocks, lock);
+    await claimPool(store, lock, operation.work.turn);
     const rival = await findRival(store, operation, lock);
     if (rival !== undefined) return rival;
   }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { stepHandlers } from "../../functions/steps/index.ts";
 import { Unavailable } from "../../lib/core/errors.ts";
-import { poolLocks } from "../../lib/core/records/machines.ts";
+import { type PoolLock, poolLocks } from "../../lib/core/records/machines.ts";
 import { type Target, targets } from "../../lib/core/records/target.ts";
 import { Ledger } from "../../lib/operations/ledger.ts";
 import type { Harness } from "../support/harness.ts";
@@ -283,6 +283,44 @@ it("a late validation that meets a rival's claim leaves its operation the pool's
   await muster.wait(1);
 
   expect(await muster.store.list(poolLocks, pool, "exclusive")).toMatchObject([{ operationId: operation.id }]);
+});
+
+it("a validation that freezes as it steps back does not free the pool's lock that a later one has taken", async () => {
+  let wake: () => void;
+  let claim: PoolLock;
+  const muster = start({
+    handlers: (handlers) => ({
+      ...handlers,
+      async validateRequest(event) {
+        if (wake || !claim) return handlers.validateRequest(event);
+        const store = Object.assign(Object.create(muster.store), {
+          async replace(collection, record) {
+            const written = await muster.store.replace(collection, record);
+            if (record.work?.blockedSince) await new Promise((resolve) => (wake = resolve));
+            return written;
+          },
+        });
+        stepHandlers({ ...muster.deps, store })
+          .validateRequest(event)
+          .catch(() => {});
+        while (!wake) await muster.time.sleep(100);
+        await muster.store.delete(poolLocks, claim);
+        return handlers.validateRequest(event);
+      },
+    }),
+  });
+  await muster.submit(join(CLUSTER, [addMachine(muster, CLUSTER, { behaviour: "stuck" })]));
+  await muster.wait(30);
+  const pool = `${CLUSTER}/${muster.simulator.pool(CLUSTER, "workers").id}`;
+  [claim] = await muster.store.list(poolLocks, pool);
+  const operation = await muster.submit({ kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", by: 1 });
+  await muster.until(() => wake !== undefined);
+  await muster.wait(10);
+
+  wake();
+  await muster.wait(1);
+
+  expect(await muster.store.list(poolLocks, pool)).toMatchObject([{ mode: "exclusive", operationId: operation.id }]);
 });
 
 it("a late validation adds no machine to an operation that has begun", async () => {

@@ -108,9 +108,12 @@ export const instanceLocks: Collection<z.infer<typeof InstanceLock>> = {
 export const PoolLock = z.object({ pool: z.string(), mode: z.enum(["shared", "exclusive"]), operationId: z.string() });
 export type PoolLock = z.infer<typeof PoolLock>;
 
-export const poolLocks: Collection<PoolLock> = {
+/** `turn` is that of the operation's work when a handler last took the lock. */
+const TakenPoolLock = PoolLock.extend({ turn: z.number().optional() });
+
+export const poolLocks: Collection<z.infer<typeof TakenPoolLock>> = {
   name: "pool-lock",
   format: 1,
-  schema: PoolLock,
+  schema: TakenPoolLock,
   key: ({ pool, mode, operationId }) => ({ partition: pool, sort: `${mode} ${operationId}` }),
 };

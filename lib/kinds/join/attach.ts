@@ -160,7 +160,7 @@ async function clearConflicts(run: Run, batch: Target[]): Promise<Target[]> {
   const newcomers = batch.map(({ id, privateIp, staleNodes }) => ({ instanceId: id, privateIp, staleNodes }));
   const conflicts = await findConflicts(run, newcomers);
   // Fails if this handler is late, and what it has found is the Node of an attach that another has sent.
-  if ([...conflicts.values()].some(({ stale, refusal }) => stale.length > 0 || refusal)) await run.update({});
+  if ([...conflicts.values()].some(({ stale, refusal }) => stale.length > 0 || refusal)) await run.fence();
   await inParallel(batch, async (target) => {
     const { stale = [], refusal } = conflicts.get(target.id) ?? {};
     // After an unanswered attach, a Node may be that call's own.

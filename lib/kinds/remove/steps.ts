@@ -90,7 +90,7 @@ async function stillDrained(run: Run, batch: Target[]): Promise<Target[]> {
   const verdicts = await drainForRemoval(run, batch, { isFinal: true });
   const stopped = verdicts.filter(({ refusal, waitingOn }) => refusal ?? waitingOn);
   // Fences a twin of this handler that looked a moment earlier and is about to send.
-  if (stopped.length > 0) await run.update({});
+  if (stopped.length > 0) await run.fence();
   await inParallel(stopped, ({ target, refusal, waitingOn }) =>
     refusal
       ? startRestoring(run, target, refusal)

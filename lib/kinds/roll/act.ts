@@ -226,8 +226,7 @@ export async function actOnNodes(run: Run): Promise<StepResult> {
       ? recordBaseline(run, target, node, machines.get(target.id), pools)
       : fail(run, target, node, NODE_DELETED);
   });
-  // Fences a cancel that has come since this step read the operation, and an execution that has been replaced.
-  await run.update({}, run.requireNoNewCancel);
+  await run.fence(run.requireNoNewCancel);
   run.requireFresh();
 
   const inPhase = groupBy(prepared, ({ outcome, phase }) => outcome === "pending" && phase);

@@ -8,8 +8,9 @@ import { admitted, isBetweenWaves, leaveLine } from "../../nodes/availability/wa
 import { lookAtMembers, type MemberState, membersMatching, notAMember } from "../../nodes/choose-members.ts";
 import { NOT_SHOWN } from "../../operations/approvals/extent.ts";
 import type { AssessedTarget } from "../../operations/kind.ts";
-import { lockInstance, lockPools, locksFor, unlockPools } from "../../operations/locks.ts";
+import { lockInstance, lockPools, locksFor } from "../../operations/locks.ts";
 import { goIdle, pauseEndsAt } from "../../operations/pause.ts";
+import { freePools } from "../../operations/steps/free-pools.ts";
 import { halt } from "../../operations/steps/halt.ts";
 import type { Run } from "../../operations/steps/run.ts";
 import { assessNodes, waveRules } from "./assess.ts";
@@ -70,12 +71,6 @@ export async function idleIfDue(run: Run): Promise<void> {
   await leaveLine(run);
   await freePools(run, poolLocksOf(run));
   await goIdle(run, reason);
-}
-
-/** The write fails if this handler is late, and a wave has begun under those locks. */
-async function freePools(run: Run, locks: PoolLock[]): Promise<void> {
-  await run.update({});
-  await unlockPools(run.deps.store, locks);
 }
 
 async function takePools(run: Run, wave: Target[]): Promise<boolean> {

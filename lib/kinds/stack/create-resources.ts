@@ -1,5 +1,5 @@
 import type { Target } from "../../core/records/target.ts";
-import { fence, sendCreateOnce } from "../../operations/send-once/resource.ts";
+import { sendCreateOnce } from "../../operations/send-once/resource.ts";
 import { newRecord } from "../../stacks/assess-resource.ts";
 import { orderOf } from "../../stacks/drivers.ts";
 import { mayExist } from "../../stacks/stack-state.ts";
@@ -22,7 +22,7 @@ async function create(stack: StackRun, target: Target): Promise<unknown> {
 
 /** Sends the create of each resource whose dependencies are ready. */
 export const createResources = stackStep(async (stack) => {
-  await fence(stack);
+  await stack.run.fence(stack.run.requireNoNewCancel);
   await stack.each(toCreate(stack), (target) => create(stack, target), fail);
   return { waitSeconds: 2 };
 });

@@ -1,6 +1,6 @@
 import { isRecord } from "../../core/input/fields.ts";
 import type { Target } from "../../core/records/target.ts";
-import { fence, sendChangeOnce } from "../../operations/send-once/resource.ts";
+import { sendChangeOnce } from "../../operations/send-once/resource.ts";
 import { subjectOf } from "../../stacks/drivers.ts";
 import { holdsMachines } from "../../stacks/pools.ts";
 import { fail } from "./conclude.ts";
@@ -39,7 +39,7 @@ async function remove(stack: StackRun, target: Target): Promise<void> {
 
 /** Deletes each resource that nothing depends on any more. No pool or cluster goes while machines are being saved. */
 export const deleteResources = stackStep(async (stack) => {
-  await fence(stack);
+  await stack.run.fence(stack.run.requireNoNewCancel);
   const due = toDelete(stack);
   const holders = due.filter((target) => holdsMachines(stack.record(target).type));
   const work = (targets: Target[]): Promise<void> => stack.each(targets, (target) => remove(stack, target), fail);

@@ -5,9 +5,10 @@ import type { Target } from "../../core/records/target.ts";
 import { someOf } from "../../core/views/phrases.ts";
 import { requireCountShown } from "../../operations/approvals/extent.ts";
 import { findCluster } from "../../operations/clusters.ts";
-import { lockPools, locksFor, unlockPools } from "../../operations/locks.ts";
+import { lockPools, locksFor } from "../../operations/locks.ts";
 import { sendChangeOnce } from "../../operations/send-once/resource.ts";
 import { delegate } from "../../operations/steps/delegate.ts";
+import { freePools } from "../../operations/steps/free-pools.ts";
 import { removeRequest, unknownCluster } from "../../stacks/child-requests.ts";
 import { subjectOf } from "../../stacks/drivers.ts";
 import { fatesOf, idsOf, membersAt, type Place, placeOf } from "../../stacks/pools.ts";
@@ -27,12 +28,13 @@ async function closePools({ run, stack }: StackRun, { clusterId, poolId }: Place
     poolIds.map((id) => ({ clusterId, poolId: id, mode: "exclusive" })),
   );
   const added = locks.filter((lock) => !held.some(({ pool }) => pool === lock.pool));
-  if (added.length > 0) await run.update({ poolLocks: [...held, ...added] });
   const rival = await lockPools(run.deps.store, run.operation, locks);
   if (rival !== undefined) {
-    await unlockPools(run.deps.store, locks);
+    // A pool that was closed before stays so, since its deletion may be on the way. A rival for it steps back.
+    await freePools(run, added);
     throw new Busy(`the operation ${rival}, which is using the pool`);
   }
+  if (added.length > 0) await run.update({ poolLocks: [...held, ...added] });
   for (const id of poolIds) {
     if (!(await provider.membership.hasWorkInFlight(clusterId, id))) continue;
     const pause = await provider.membership.describePause?.(clusterId);

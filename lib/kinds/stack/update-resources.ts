@@ -1,6 +1,6 @@
 import type { Target } from "../../core/records/target.ts";
 import { pauseAfter } from "../../operations/send-once/protocol.ts";
-import { fence, sendChangeOnce } from "../../operations/send-once/resource.ts";
+import { sendChangeOnce } from "../../operations/send-once/resource.ts";
 import { delegate } from "../../operations/steps/delegate.ts";
 import { scaleRequest } from "../../stacks/child-requests.ts";
 import { orderOf, subjectOf } from "../../stacks/drivers.ts";
@@ -42,7 +42,7 @@ async function finish(stack: StackRun, target: Target): Promise<unknown> {
 
 /** Brings each resource that is idle one call nearer to the template. A pool's size is left to a child scale. */
 export const updateResources = stackStep(async (stack) => {
-  await fence(stack);
+  await stack.run.fence(stack.run.requireNoNewCancel);
   const inLine: Target[] = [];
   await stack.each(toUpdate(stack), async (target) => (await isInLine(stack, target)) && inLine.push(target), fail);
   // Children are started one at a time.

@@ -8,7 +8,7 @@ import { rulesOf } from "../../kinds/index.ts";
 import { isOurs, membersOf, TaskReader } from "../../nodes/members.ts";
 import { CALL_PHASES, type Call, callArrived } from "../lifecycle.ts";
 import type { Run } from "../steps/run.ts";
-import { inTimeGuard, pauseAfter, requireInTime, sendingWindow, unlessCancelled } from "./protocol.ts";
+import { inTimeGuard, pauseAfter, requireInTime, sendingWindow } from "./protocol.ts";
 
 /** Leaves out targets whose call is still unanswered: nothing may be decided about them yet. */
 export function exceptUnanswered({ work }: Run, targets: Target[]): Target[] {
@@ -49,7 +49,7 @@ export async function sendBatchOnce(
 ): Promise<void> {
   const { sendBy, settleBy } = sendingWindow(run);
   const intent = { action, poolId, instanceIds: batch.map(({ id }) => id), sendBy, settleBy };
-  await run.update({ intent }, unlessCancelled(run));
+  await run.update({ intent }, run.requireNoNewCancel);
   requireInTime(run, sendBy, `send the ${action}`);
 
   let receipt: Receipt;

@@ -1,6 +1,6 @@
-import { AccessDenied, Busy, CallRejected, Conflict, Throttled, Unavailable } from "../../core/errors.ts";
+import { AccessDenied, Busy, CallRejected, Throttled, Unavailable } from "../../core/errors.ts";
 import type { InTimeGuard } from "../../core/ports/scaling.ts";
-import type { Intent, Operation } from "../../core/records/operation.ts";
+import type { Intent } from "../../core/records/operation.ts";
 import type { Run } from "../steps/run.ts";
 
 // A step can die at any line, yet some calls must not take effect twice. So a step first records its *intent*, then
@@ -45,13 +45,6 @@ export function requireInTime({ clock }: Run, sendBy: number, action: string): v
 export function inTimeGuard({ clock }: Run, sendBy: number): InTimeGuard {
   return () => {
     if (clock.hasPassed(sendBy)) throw new Busy("The cloud answered too slowly for the call to be sent in time");
-  };
-}
-
-/** A guard for the write of an intent, which fails it if a cancel has come since the step read the operation. */
-export function unlessCancelled({ operation: { cancelRequested } }: Run): (current: Operation) => void {
-  return (current) => {
-    if (current.cancelRequested !== cancelRequested) throw new Conflict(`${current.id} has just been cancelled`);
   };
 }
 

@@ -3,15 +3,10 @@ import type { DrivenType, Handle, Order, Sent } from "../../core/ports/resources
 import type { Target } from "../../core/records/target.ts";
 import { STEP_TIMEOUT_SECONDS } from "../../core/workflow.ts";
 import type { StackRun } from "../../kinds/stack/stack-run.ts";
-import { hadNoEffect, pauseAfter, unlessCancelled } from "./protocol.ts";
+import { hadNoEffect, pauseAfter } from "./protocol.ts";
 
 /** Lets the cloud's lists catch up with a call, before the next is decided from them. */
 const PAUSE_SECONDS = 5;
-
-/** Comes before a step's calls. It stops a handler that another has overtaken, or that has missed a cancel. */
-export function fence({ run }: StackRun): Promise<void> {
-  return run.update({}, unlessCancelled(run));
-}
 
 /** A handler that dies without a word may have sent its call at any moment of its life. This is real time. */
 const HANDLER_LIFE_MS = STEP_TIMEOUT_SECONDS * 1000;

@@ -47,7 +47,7 @@ function resume({ ledger, clock }: Run, target: Target): Promise<Target> {
 /** A cleanup: each target that needs attention goes on from where it stopped, and so does each child. */
 export async function resumeTargets(run: Run): Promise<void> {
   // Fails if this handler is late, and the targets that it has read are those that the cleanup has ended again.
-  await run.update({});
+  await run.fence();
   const { deps, ledger, operation } = run;
   const stranded = ledger.all().filter(({ outcome }) => outcome === "needs-attention");
   const gone = await findGone(run, stranded);

@@ -115,6 +115,14 @@ export class Run {
     });
   }
 
+  /**
+   * Throws if another handler or execution has changed the work since this one read it. Otherwise it is they who will
+   * fail: whoever read the work before now can no longer write it.
+   */
+  fence(guard?: (current: Operation) => void): Promise<void> {
+    return this.update({}, guard);
+  }
+
   /** Call before changing anything outside. A handler that has outlived its Task must not act on what it read then. */
   requireFresh(): void {
     if (this.clock.now() - this.startedAt < STEP_TIMEOUT_SECONDS * 1000) return;

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { secretHash, sha256 } from "../../../lib/core/hash.ts";
+import { poolLocks } from "../../../lib/core/records/machines.ts";
 import type { Harness } from "../../support/harness.ts";
 import { addMachine, expectFree, join, start } from "../../support/scenario.ts";
 import { actions, apply, destroy, fileText, outcomesOf, plan, stackStateOf, succeed } from "./templates.ts";
@@ -155,6 +156,25 @@ it("deletes no pool that has bought a machine since the plan of its destroy was 
 
   expect(targets.find(({ id }) => id === "Web")).toMatchObject({ outcome: "refused", error: { code: "plan-changed" } });
   expect(harness.simulator.instance(late).exists).toBe(true);
+});
+
+it("keeps a pool closed that it has begun to empty, when it meets a claim that a join is about to withdraw", async () => {
+  const harness = start();
+  await succeed(harness, apply("ack", SHOP));
+  await joinOwnMachine(harness);
+  const { ClusterId } = (await harness.ask("GET", "/v1/stacks/shop")).outputs;
+  const pool = `${ClusterId}/${harness.simulator.pool(ClusterId, "web").id}`;
+  const rival = await harness.submit(join("vke-demo", [addMachine(harness, "vke-demo", { behaviour: "stuck" })]));
+  const operation = await harness.submit(destroy());
+  await harness.until(() => harness.simulator.state().callsByAction.RemoveNodePoolNodes > 0);
+
+  const claim = await harness.store.create(poolLocks, { pool, mode: "shared", operationId: rival.id });
+  await harness.wait(300);
+
+  expect(JSON.stringify(await harness.ask("GET", `/v1/operations/${operation.id}`))).toContain(rival.id);
+  expect(await harness.store.list(poolLocks, pool, "exclusive")).toMatchObject([{ operationId: operation.id }]);
+  await harness.store.delete(poolLocks, claim);
+  expect((await harness.ended(operation)).status).toBe("succeeded");
 });
 
 it("an apply ends with its leftovers when its account leaves the config", async () => {

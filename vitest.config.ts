@@ -22,7 +22,9 @@ function suite(name: string, timeoutSeconds: number, globalSetup: string[] = [],
   // Loading the whole service anew for each file would take longer than the tests do.
   const isolate = name === "built" || name === "real";
   const timeouts = { testTimeout: timeout, hookTimeout: timeout };
-  return { test: { name, isolate, include, globalSetup, env: offline, ...timeouts, ...more } };
+  // The default of one second would time a busy machine, and not test Muster.
+  const expect = { poll: { timeout: 60_000 } };
+  return { test: { name, isolate, include, globalSetup, env: offline, expect, ...timeouts, ...more } };
 }
 
 export default defineConfig({

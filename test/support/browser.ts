@@ -46,7 +46,7 @@ export function reaches(page: Page, status: string): Promise<void> {
  * saved in the folder MUSTER_SCREENSHOTS, if that is set.
  */
 export async function expectUsable(page: Page, name?: string): Promise<void> {
-  await expect.poll(() => page.getByText("Loading…").count(), { timeout: 30_000 }).toBe(0);
+  await expect.poll(() => page.getByText("Loading…").count()).toBe(0);
   const folder = process.env.MUSTER_SCREENSHOTS;
   if (folder && name) await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
   await page.evaluate(axe.source);

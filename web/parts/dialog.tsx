@@ -37,6 +37,14 @@ export function Dialog({
     return () => void setTimeout(rescueFocus);
   }, []);
 
+  // The browser's `close` event comes late, and would close a dialog that a quick key has opened again.
+  const isClosed = useRef(false);
+  const close = (): void => {
+    if (isClosed.current) return;
+    isClosed.current = true;
+    dialog.current?.close();
+    onClose();
+  };
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
     if (!onConfirm || attempt.isBusy) return;
@@ -50,7 +58,13 @@ export function Dialog({
     }
   };
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      aria-labelledby={titleId}
+      // A file picker's `cancel` bubbles up to here too.
+      onCancel={(event) => event.target === dialog.current && close()}
+      onClose={close}
+    >
       <form onSubmit={submit}>
         <h2 id={titleId} tabIndex={-1} autofocus>
           {title}
@@ -59,7 +73,7 @@ export function Dialog({
         <div class="dialog-foot">
           {attempt.error !== undefined && <Failed error={attempt.error} />}
           <div class="row end">
-            <button type="button" onClick={() => dialog.current?.close()}>
+            <button type="button" onClick={close}>
               {closeVerb}
             </button>
             <button

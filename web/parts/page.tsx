@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { useKeptScroll } from "../use-kept.ts";
 
 interface PageProps {
@@ -18,7 +18,8 @@ export function Page({ title, parent, badge, subtitle, actions, children }: Page
   useEffect(() => {
     document.title = `${title} · Muster`;
   }, [title]);
-  useEffect(() => {
+  // Any later, and it could take the focus from where the person has put it.
+  useLayoutEffect(() => {
     heading.current?.focus({ preventScroll: true });
   }, []);
   useKeptScroll();

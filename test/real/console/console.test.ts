@@ -72,6 +72,21 @@ test("a wrong token is turned down, a right one lasts through a reload, and sign
   expect(await page.evaluate("sessionStorage.length + localStorage.length")).toBe(0);
 });
 
+test("a page has taken the focus by the time that it appears, so it takes none from a person later", async () => {
+  const page = await signedIn("clusters");
+  await page.getByRole("heading", { name: "Clusters" }).waitFor();
+
+  const focused = await page.evaluate(`new Promise((resolve) => {
+    const observer = new MutationObserver(() => {
+      if (document.querySelector("h1")?.textContent === "Schedules") resolve(document.activeElement.tagName);
+    });
+    observer.observe(document.body, { childList: true, subtree: true });
+    location.hash = "/schedules";
+  })`);
+
+  expect(focused).toBe("H1");
+});
+
 test("what needs attention is on top, with its leftovers, until a cleanup clears them", async () => {
   const machine = await site.addMachine("cleanup-fails");
   const { id } = await client.wait((await submitJoin([machine])).id);
@@ -98,9 +113,7 @@ test("a rejection's reason stays text, and the filters find the operation", asyn
 
   await page.getByRole("link", { name: "Operations" }).click();
   await page.getByLabel("Status").selectOption("rejected");
-  await expect
-    .poll(() => page.locator("tbody tr").allInnerTexts(), { timeout: 10_000 })
-    .toEqual([expect.stringContaining(id)]);
+  await expect.poll(() => page.locator("tbody tr").allInnerTexts()).toEqual([expect.stringContaining(id)]);
   await page.getByLabel("Cluster", { exact: true }).selectOption("vke-demo");
   await page.getByText("No operation matches").waitFor();
 });

@@ -2,7 +2,7 @@ import type { Page } from "playwright-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { MusterClient } from "../../../lib/client/index.ts";
 import { button, expectUsable, reaches, useBrowser } from "../../support/browser.ts";
-import { PATIENTLY, type SimulatedSite, startSimulatedSite } from "../../support/processes.ts";
+import { type SimulatedSite, startSimulatedSite } from "../../support/processes.ts";
 
 const MARKUP = '<img src="x"><b>bold</b>';
 const PHONE = { colorScheme: "dark", viewport: { width: 360, height: 800 } } as const;
@@ -107,6 +107,26 @@ test("a join's slips are faults at their fields, nothing typed is lost, and the 
   expect(node.spec.taints).toEqual([expect.objectContaining({ key: "gpu", value: "a10", effect: "NoExecute" })]);
 });
 
+test("a dialog that is opened again at once stays open, and outlasts a file picker that is dismissed", async () => {
+  const page = await show("clusters/vke-demo");
+  await button(page, "Upload a fleet file…").click();
+
+  // All in one task of the browser, as keys can come on a busy machine.
+  await button(page, "Upload a fleet file…").evaluate(async (opener) => {
+    const dialog = document.querySelector("dialog");
+    const closed = new Promise((resolve) => dialog.addEventListener("close", resolve));
+    dialog.requestClose();
+    await Promise.resolve();
+    opener.click();
+    await closed;
+  });
+  await field(page, "Upload").dispatchEvent("cancel");
+
+  expect(await dialogOf(page).isVisible()).toBe(true);
+  await page.keyboard.press("Escape");
+  expect(await page.locator(":focus").innerText()).toBe("Upload a fleet file…");
+});
+
 test("a node is labelled, tainted, cordoned, drained, rolled, moved and removed, on a phone in the dark", async () => {
   const [id] = await addMachines("ack-demo", 2, { pool: "workers" });
   const node = async () => (await site.machine(id)).node;
@@ -204,7 +224,7 @@ test("an uploaded fleet file is planned and run, and drift is fixed from its row
   const upload = (text: string) =>
     field(page, "Upload").setInputFiles({ name: "fleet.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
   await upload(`instanceId,pool,label:rack\r\n${id},workers,r 1\r\n`);
-  await expect.poll(() => field(page, "Fleet file").inputValue(), PATIENTLY).toContain(id);
+  await expect.poll(() => field(page, "Fleet file").inputValue()).toContain(id);
   await button(page, "Show the plan").click();
   await says(page, /(row|line) 2/);
   await expectUsable(page, "form-fleet");
@@ -222,7 +242,7 @@ test("an uploaded fleet file is planned and run, and drift is fixed from its row
   await button(page.getByRole("row", { name: id }), "Fix…").click();
   await agree(page, "Fix");
   await page.getByRole("heading", { name: "Remove vke-demo" }).waitFor();
-  await expect.poll(async () => (await client.listDrift("vke-demo")).items, PATIENTLY).toEqual([]);
+  await expect.poll(async () => (await client.listDrift("vke-demo")).items).toEqual([]);
 });
 
 test("a pool is scaled, and its roll is paused and resumed", async () => {
@@ -255,7 +275,7 @@ test("a cancel names the disks that it erases, tells of a failure after it was c
   const [begun, untouched] = await addMachines("vke-demo", 2, { behaviour: "stuck" });
   const { id } = await submitJoin([begun, untouched], { canary: 1, timeoutMinutes: 1440 });
   const page = await show(`operations/${id}`);
-  await expect.poll(async () => (await site.machine(begun)).pool, PATIENTLY).not.toBeNull();
+  await expect.poll(async () => (await site.machine(begun)).pool).not.toBeNull();
   await button(page, "Cancel…").click();
   await says(page, "This erases the system disk of 1 machine.");
   expect(await dialogOf(page).getByRole("list", { name: "Plan" }).innerText()).toMatch(

@@ -56,7 +56,7 @@ test("an EMR cluster shows the nodes that a scale added, as ready without Kubern
 
   const page = await show("clusters/emr-demo");
 
-  await expect.poll(() => page.getByRole("row", { name: /task-node.* Ready/ }).count(), { timeout: 30_000 }).toBe(4);
+  await expect.poll(() => page.getByRole("row", { name: /task-node.* Ready/ }).count()).toBe(4);
   await expectUsable(page);
 });
 

@@ -10,7 +10,6 @@ import { type SimulatedSite, startSimulatedSite } from "../../support/processes.
 
 const MARKUP = '<img src="x"><b>bold</b>';
 const CONSENT = { confirmDiskWipe: true, confirmDataDiskWipe: true };
-const SOON = { timeout: 30_000 };
 
 const open = useBrowser();
 let site: SimulatedSite;
@@ -76,7 +75,7 @@ test("a join ends in service and leads to its node, whose drift leads back to it
   await expectUsable(page, "node");
 
   await site.control("destroy", { id });
-  await expect.poll(async () => (await client.listDrift("vke-demo")).items[0]?.type, SOON).toBe("left");
+  await expect.poll(async () => (await client.listDrift("vke-demo")).items[0]?.type).toBe("left");
   await page.goto(`${url}/#/clusters/vke-demo?tab=drift`);
   await rowsOf(page, "Drift").filter({ hasText: id }).waitFor();
   await expectUsable(page, "drift");
@@ -90,7 +89,7 @@ test("the first page says why a repair is held back", async () => {
   for (const id of ids.slice(1)) await site.control("health", { id, ready: false, curedBy: "nothing" });
   const held = async () =>
     (await client.getHealth("cce-demo")).pools.find(({ repair }) => repair)?.repair?.held?.message;
-  await expect.poll(held, SOON).toBeDefined();
+  await expect.poll(held).toBeDefined();
 
   const page = await show("");
 
@@ -150,7 +149,7 @@ test("among hundreds of nodes, a search, a sort and a selection outlast a refres
   const [free] = await addMachines("vke-demo", 1);
   for (const id of ids.slice(0, 2)) await site.control("health", { id, ready: false, curedBy: "nothing" });
   const notReady = async () => (await client.getHealth("vke-demo")).pools.some(({ unready }) => unready >= 2);
-  await expect.poll(notReady, SOON).toBe(true);
+  await expect.poll(notReady).toBe(true);
   const page = await show("clusters/vke-demo");
   const rows = rowsOf(page, "Nodes");
   const search = page.getByRole("searchbox");
@@ -215,7 +214,7 @@ test("the list of operations goes past 100 rows, keeps its place through Back, a
   await page.getByText("This could not be loaded").waitFor();
   await page.goBack();
 
-  await expect.poll(async () => (await last.boundingBox())?.y, SOON).toBeLessThan(720);
+  await expect.poll(async () => (await last.boundingBox())?.y).toBeLessThan(720);
 });
 
 test("with large text no badge spills out of its cell, and times age", async () => {

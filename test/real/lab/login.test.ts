@@ -146,7 +146,7 @@ it("joins, reboots and removes with no more than doctor's policy grants to kubea
   await run("kubectl", ["apply", "--filename=-"], policy);
   onTestFinished(async () => void (await run("kubectl", ["delete", "--filename=-"], policy)));
 
-  await expect.poll(doctor, { timeout: 30_000 }).toBe(0);
+  await expect.poll(doctor).toBe(0);
   expectSuccess(await muster.run(join([host])));
   expectSuccess(await muster.run(remove([host], { kind: "roll", action: "reboot" })));
   expectSuccess(await muster.run(remove([host])));

@@ -81,9 +81,9 @@ export function isSchedulable({ spec, status }: KubernetesNode, tolerated: strin
   return isReady(status) && !spec.unschedulable && (spec.taints ?? []).every(({ key }) => tolerated.includes(key));
 }
 
-/** The same, but for the taint that Kubernetes itself lifts up to five seconds after a Node turns Ready. */
+/** The same, but for the taints that Kubernetes itself lifts up to five seconds after a Node turns Ready or is uncordoned. */
 export function isOpen(node: KubernetesNode, tolerated: string[] = []) {
-  return isSchedulable(node, [...tolerated, "node.kubernetes.io/not-ready"]);
+  return isSchedulable(node, [...tolerated, "node.kubernetes.io/not-ready", "node.kubernetes.io/unschedulable"]);
 }
 
 export async function until(isDone: () => unknown, seconds = 90) {

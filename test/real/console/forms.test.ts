@@ -238,6 +238,7 @@ test("an uploaded fleet file is planned and run, and drift is fixed from its row
   expect((await site.machine(id)).node.metadata.labels.rack).toBe("r1");
 
   await site.control("destroy", { id });
+  await expect.poll(async () => (await client.listDrift("vke-demo")).items).toMatchObject([{ type: "left" }]);
   await page.goto(`${url}/#/clusters/vke-demo?tab=drift`);
   await button(page.getByRole("row", { name: id }), "Fix…").click();
   await agree(page, "Fix");

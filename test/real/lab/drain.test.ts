@@ -107,5 +107,7 @@ it("restarts each real pod once, whatever it tolerates or prefers, and keeps its
   await kubectl("delete", "pdb", "hopper");
 
   expectSuccess(await muster.client.wait(id));
-  expect((await staying.node()).spec.taints).toMatchObject([{ key: "repair", effect: "NoExecute" }]);
+  await expect
+    .poll(async () => (await staying.node()).spec.taints)
+    .toMatchObject([{ key: "repair", effect: "NoExecute" }]);
 });

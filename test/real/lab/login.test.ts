@@ -46,7 +46,9 @@ it("joins with a sudo password, a locked key, another port, a banner and tcsh, a
   const said = [processes, muster.log, JSON.stringify([operation, await muster.client.listEvents(id)])].join("\n");
   expect(secrets.filter((secret) => said.includes(secret))).toEqual([]);
   // The patterns come on standard input, so that this search does not put them in an argument itself.
-  const search = (folders: string) => `grep -rlF -D skip -f - ${folders} || [ $? = 1 ]`;
+  // Any complaint counts as a find, but for that about a file which went while the folder was being read.
+  const search = (folders: string) =>
+    `ls -d ${folders} >/dev/null && grep -rlF -D skip -f - ${folders} 2>&1 | sed '/: No such file or directory$/d'`;
   expect(await run("sh", ["-c", search(`${muster.folder}/data/store`)], secrets.join("\n"))).toBe("");
   for (const host of hosts) {
     await expectJoinedOnce(host);

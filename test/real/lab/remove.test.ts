@@ -79,7 +79,9 @@ it("configures a node, reports and fixes its drift, and moves it with what other
     shift: "night",
     rack: "r12",
   });
-  expect((await host.node()).spec.taints).toEqual([{ key: "batch", value: "yes", effect: "NoSchedule" }]);
+  await expect
+    .poll(async () => (await host.node()).spec.taints)
+    .toEqual([{ key: "batch", value: "yes", effect: "NoSchedule" }]);
   expect(isOpen(await host.node(), ["batch"])).toBe(true);
   await cli("drift metal");
 });

@@ -116,8 +116,13 @@ export class RealCluster implements TestCluster {
   async addBudget({ name, selector, minAvailable }: BudgetFixture) {
     const spec = { minAvailable, selector: { matchLabels: selector } };
     await this.plane.admin("POST", BUDGETS, { metadata: { name }, spec });
+    const labelSelector = Object.entries(selector).map((label) => label.join("="));
+    // The controller may hear of a budget before it hears that the last of its pods is ready.
     await this.eventually(async () => {
-      expect((await this.plane.admin("GET", `${BUDGETS}/${name}`)).status.observedGeneration).toBe(1);
+      const { items } = await this.plane.admin("GET", `/api/v1/namespaces/default/pods?labelSelector=${labelSelector}`);
+      const currentHealthy = items.filter(({ status }) => status.phase === "Running").length;
+      const { status } = await this.plane.admin("GET", `${BUDGETS}/${name}`);
+      expect(status).toMatchObject({ observedGeneration: 1, currentHealthy });
     });
   }
 

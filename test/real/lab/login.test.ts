@@ -1,4 +1,5 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import {
   bootstrapTokens,
@@ -9,7 +10,6 @@ import {
   JUMP_HOST,
   join,
   labFile,
-  labPath,
   PASSPHRASE,
   remove,
   run,
@@ -138,9 +138,10 @@ it("never logs in to a host whose key has changed or is unknown, until that key 
 
 it("joins, reboots and removes with no more than doctor's policy grants to kubeadm's kubeconfig", async () => {
   const [host] = takeHosts(1);
-  // Without a config, kubeadm would look for the newest version on the internet.
-  const user = ["--client-name=muster", `--config=${labPath("kubeadm.yaml")}`];
-  const muster = await serve({ secrets: { KUBECONFIG_TEXT: await run("kubeadm", ["kubeconfig", "user", ...user]) } });
+  // The manual's recipe. This process runs where the control plane does, so it needs no SSH.
+  const [, recipe] = /^export CLUSTER_KUBECONFIG="\$\(\n(.*?)\n\)"/ms.exec(readFileSync("docs/own-servers.md", "utf8"));
+  const KUBECONFIG_TEXT = await run("sh", ["-c", recipe.replace("ssh CONTROL_PLANE sudo", "")]);
+  const muster = await serve({ secrets: { KUBECONFIG_TEXT } });
   const doctor = async () => (await muster.cli("doctor")).exitCode;
   expect(await doctor()).toBe(1);
 

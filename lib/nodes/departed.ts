@@ -3,7 +3,7 @@ import type { Cluster } from "../core/config/clusters.ts";
 import { digest } from "../core/hash.ts";
 import type { Dependencies } from "../core/ports/dependencies.ts";
 import type { Store } from "../core/ports/store.ts";
-import { departures, handovers, machineKey } from "../core/records/machines.ts";
+import { departures, handovers, machineKey, managedNodes, realmOf } from "../core/records/machines.ts";
 import type { TargetRecord } from "../core/records/target.ts";
 import { requireCloudCluster } from "../operations/preconditions.ts";
 
@@ -33,6 +33,16 @@ export async function wasRemovedBySelector(
   return (await store.get(departures, { partition: cluster.id, sort: selectorReference(selector) })) !== undefined;
 }
 
+/** Hosts have no cloud that knows every cluster's members, so Muster's records of the other clusters stand in for one. */
+async function hostsManagedElsewhere({ store, config }: Dependencies, home: Cluster, ids: string[]): Promise<string[]> {
+  const neighbours = Object.values(config.clusters).filter(
+    (other) => other.ssh && other.id !== home.id && realmOf(config, other) === realmOf(config, home),
+  );
+  const keys = neighbours.flatMap((other) => ids.map((id) => ({ partition: other.id, sort: id })));
+  const records = await inParallel(keys, (key) => store.get(managedNodes, key));
+  return records.flatMap((record) => record?.instanceId ?? []);
+}
+
 /** Of these references, which match no member: those of a node that has left, or of a machine that is in no cluster. */
 export async function findDeparted(deps: Dependencies, cluster: Cluster, references: string[]): Promise<Set<string>> {
   const { store, config } = deps;
@@ -53,8 +63,9 @@ export async function findDeparted(deps: Dependencies, cluster: Cluster, referen
   const machines = (await provider.inventory.getMachines(handedOver)).filter(
     ({ networkId }) => networkId === home.networkId,
   );
-  const members = new Set(
-    (await provider.inventory.findMemberships(home, machines)).map(({ instanceId }) => instanceId),
-  );
+  const members = new Set([
+    ...(await provider.inventory.findMemberships(home, machines)).map(({ instanceId }) => instanceId),
+    ...(await hostsManagedElsewhere(deps, cluster, handedOver)),
+  ]);
   return new Set([...departed, ...machines.map(({ id }) => id)].filter((id) => !members.has(id)));
 }

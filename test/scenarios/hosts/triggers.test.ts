@@ -109,3 +109,19 @@ it("a host moves to another cluster, unless that cluster's version does not fit 
       .sort(),
   ).toEqual(["control-plane", "system-1"]);
 });
+
+it("a removal that names the wrong cluster is refused for as long as the host serves in another", async () => {
+  const muster = start({
+    world: { clusters: [{ id: "next-door", cloud: "kubeadm", version: "1.34", pools: [{ name: "workers" }] }] },
+  });
+  const nodes = [addHost(muster, { pool: "workers" })];
+  const remove = (clusterId: string) =>
+    muster.run({ kind: "remove", clusterId, nodes, drain: { allowLastNode: true } });
+  const to = { clusterId: "next-door", nodePoolId: "workers" };
+  expect(await muster.run({ kind: "move", clusterId: KUBEADM, nodes, to })).toMatchObject({ status: "succeeded" });
+
+  expect(errorCodes(await remove(KUBEADM))).toEqual(["node-not-found"]);
+
+  expect((await remove("next-door")).status).toBe("succeeded");
+  expect((await remove(KUBEADM)).targets).toMatchObject([{ outcome: "unchanged" }]);
+});

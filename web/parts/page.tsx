@@ -12,15 +12,21 @@ interface PageProps {
   children: ComponentChildren;
 }
 
+/** Each address has a `main` of its own. */
+let lastOpened: Element | null | undefined;
+
 /** Takes the focus as it opens, so that a screen reader says where a link has led. */
 export function Page({ title, parent, badge, subtitle, actions, children }: PageProps): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     document.title = `${title} · Muster`;
   }, [title]);
-  // Any later, and it could take the focus from where the person has put it.
+  // Any later, or a second time as a placeholder gives way, and it could take the focus from where the person has put it.
   useLayoutEffect(() => {
-    heading.current?.focus({ preventScroll: true });
+    const main = heading.current?.closest("main");
+    if (main !== lastOpened || document.activeElement === document.body)
+      heading.current?.focus({ preventScroll: true });
+    lastOpened = main;
   }, []);
   useKeptScroll();
   return (

@@ -85,6 +85,14 @@ test("a page has taken the focus by the time that it appears, so it takes none f
   })`);
 
   expect(focused).toBe("H1");
+
+  const asked = new Promise((resolve) => page.route("**/v1/clusters*", resolve, { times: 1 }));
+  await page.goto(`${url}/#/clusters/vke-demo`);
+  const slowCall = await asked;
+  await button(page, "Sign out").focus();
+  await slowCall.continue();
+  await button(page, "Refresh").waitFor();
+  expect(await page.locator(":focus").innerText()).toBe("Sign out");
 });
 
 test("what needs attention is on top, with its leftovers, until a cleanup clears them", async () => {

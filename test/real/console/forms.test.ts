@@ -306,9 +306,16 @@ test("a cleanup says how it went and keeps the focus, and a retry takes fresh co
   await button(page, "Cleanup…").click();
   await says(page, `Left over on ${machine}`);
   await says(page, "Check that the machine is running and reachable.");
+  // The cleanup may be over in half a second, so the page is told what the service said of it at its start.
+  await page.route("**/cleanup", async (route) => {
+    const response = await route.fetch();
+    await page.route(`**/v1/operations/${id}`, (look) => look.fulfill({ response, status: 200 }));
+    await route.fulfill({ response });
+  });
   await agree(page, "Clean up");
   await page.getByText("Cleaning up…").waitFor();
   expect(await button(page, "Cancel…").count()).toBe(0);
+  await page.unrouteAll({ behavior: "wait" });
   await page.getByText("The cleanup did not get through").waitFor();
   expect(await page.locator("h1:focus").count()).toBe(1);
   expect(await page.getByText(`muster cleanup ${id}`).count()).toBe(0);

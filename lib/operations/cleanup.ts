@@ -33,6 +33,7 @@ export async function reopen(
       // A cleanup sees to machines. It never takes a resize up again, so a size that was missed stays missed.
       work: {
         ...next.work,
+        turn: next.work.turn + 1,
         stage: "reopened",
         error: next.work.resize && next.work.error,
         givingUp: undefined,

@@ -131,7 +131,7 @@ export async function endOperation(
   const ends = all.map((target) => ({ outcome: target.outcome, destroyed: wasDestroyed(target) }));
   const destroyedCount = ends.filter(({ destroyed }) => destroyed).length || undefined;
 
-  await unlockPools(deps.store, operation.work.poolLocks ?? []);
+  await unlockPools(deps.store, operation.work.poolLocks ?? [], operation.work.turn);
   const ended = await changeOperation(deps.store, operation, (current) => {
     guard(current);
     if (hasEnded(current.status)) return current;

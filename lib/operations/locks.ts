@@ -105,7 +105,7 @@ async function findRival(store: Store, operation: Operation, lock: PoolLock): Pr
 }
 
 /** Leaves any lock that a handler has taken after `lastTurn`. */
-export async function unlockPools(store: Store, locks: PoolLock[], lastTurn = Infinity): Promise<void> {
+export async function unlockPools(store: Store, locks: PoolLock[], lastTurn: number): Promise<void> {
   for (const lock of locks) {
     const stored = await store.get(poolLocks, poolLocks.key(lock));
     if (stored && (stored.turn ?? 0) <= lastTurn) await store.delete(poolLocks, stored);

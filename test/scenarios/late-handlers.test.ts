@@ -2,8 +2,11 @@ import { describe, expect, it } from "vitest";
 import { stepHandlers } from "../../functions/steps/index.ts";
 import { Unavailable } from "../../lib/core/errors.ts";
 import { type PoolLock, poolLocks } from "../../lib/core/records/machines.ts";
+import { operationKey, operations } from "../../lib/core/records/operation.ts";
 import { type Target, targets } from "../../lib/core/records/target.ts";
 import { Ledger } from "../../lib/operations/ledger.ts";
+import { endOperation } from "../../lib/operations/lifecycle.ts";
+import { unlockPools } from "../../lib/operations/locks.ts";
 import type { Harness } from "../support/harness.ts";
 import { addMachine, CONSENT, join, KUBEADM, outcomes, start, TEAM_LABEL } from "../support/scenario.ts";
 
@@ -321,6 +324,45 @@ it("a validation that freezes as it steps back does not free the pool's lock tha
   await muster.wait(1);
 
   expect(await muster.store.list(poolLocks, pool)).toMatchObject([{ mode: "exclusive", operationId: operation.id }]);
+});
+
+it("a late end of an operation leaves its cleanup the pool's lock", async () => {
+  const muster = start();
+  const id = addMachine(muster, CLUSTER, { behaviour: "cleanup-fails" });
+  const { id: operationId } = await muster.run(join(CLUSTER, [id]));
+  const asRead = await muster.store.get(operations, operationKey(operationId));
+  const ledger = await Ledger.load(muster.deps, operationId);
+  await muster.ask("POST", `/v1/operations/${operationId}/cleanup`);
+  await muster.wait(5);
+
+  const superseded = () => expect.unreachable("superseded");
+  await expect(endOperation(muster.deps, asRead, ledger, superseded)).rejects.toThrow("superseded");
+
+  const pool = `${CLUSTER}/${muster.simulator.pool(CLUSTER, "workers").id}`;
+  expect(await muster.store.list(poolLocks, pool)).toMatchObject([{ operationId }]);
+});
+
+it("a wave that a late handler began without its pool reinstalls nothing beside a resize", async () => {
+  const cluster = "ack-demo";
+  const muster = start();
+  const id = addMachine(muster, cluster, { pool: "workers" });
+  muster.simulator
+    .kubernetes(cluster)
+    .addPod({ node: muster.simulator.instance(id).node.metadata.name, terminationSeconds: 25 });
+  const roll = await muster.submit({ kind: "roll", clusterId: cluster, nodes: [id], action: "reimage", ...CONSENT });
+  const rival = await muster.submit(join(CLUSTER, [addMachine(muster, CLUSTER, { behaviour: "stuck" })]));
+  await muster.until(() => muster.simulator.instance(id).node.spec.unschedulable);
+  const stored = await muster.store.get(operations, operationKey(roll.id));
+  const [lock] = stored.work.poolLocks;
+  await unlockPools(muster.store, [lock], stored.work.turn);
+  await muster.store.replace(operations, { ...stored, work: { ...stored.work, poolLocks: [] } });
+  const resize = await muster.store.create(poolLocks, { ...lock, mode: "exclusive", operationId: rival.id });
+
+  await muster.wait(120);
+  expect(muster.simulator.instance(id).diskWipes).toBe(0);
+
+  await muster.store.delete(poolLocks, resize);
+  expect((await muster.ended(roll)).status).toBe("succeeded");
 });
 
 it("a late validation adds no machine to an operation that has begun", async () => {

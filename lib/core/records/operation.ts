@@ -125,6 +125,8 @@ const Work = z.object({
   /** The pool that machines join, as it was when the request was checked. */
   pool: PoolSnapshot.optional(),
   poolLocks: z.array(PoolLock).optional(),
+  /** The pools of `poolLocks` that a stack has won, and keeps until it ends. */
+  closedPools: z.array(z.string()).optional(),
   /** The pools that nodes are taken from, by id, with their sizes at the start. A percentage is of these. */
   poolSizes: z.record(z.string(), z.int()).optional(),
   /** The range of ids that holds every target in flight, in an operation that goes in waves. */

@@ -20,6 +20,7 @@ import { waveRules } from "./assess.ts";
 import { fail, NODE_DELETED } from "./outcome.ts";
 import { joinPool, leavePool } from "./rejoin.ts";
 import { ACTING, isTouched, stateOf, withState } from "./state.ts";
+import { holdsPools } from "./turns.ts";
 
 // Sends each drained node its script, reboot or reinstall, once. The order is recorded on the target before it is sent,
 // under the target's revision, so of two handlers only one sends, and a handler that dies leaves the order in doubt.
@@ -210,6 +211,7 @@ async function reimage(
 
 export async function actOnNodes(run: Run): Promise<StepResult> {
   const { provider, cluster, ledger } = run;
+  if (!(await holdsPools(run))) return { waitSeconds: 10 };
   const maintenance = maintenanceOf(run);
   const pools = await provider.inventory.listPools(cluster.id);
   if (ledger.pending("between-pools").length > 0) {

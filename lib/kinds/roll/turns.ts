@@ -48,11 +48,14 @@ function poolLocksOf(run: Run): PoolLock[] {
   );
 }
 
+function letGoOfPools(run: Run): Promise<void> {
+  return freePools(run, poolLocksOf(run), { poolLocks: [] });
+}
+
 /** Between waves, lets go of the pools. Returns whether it held any. */
 export async function releasePools(run: Run): Promise<boolean> {
   if (!isBetweenWaves(run) || !run.work.poolLocks?.length) return false;
-  await freePools(run, run.work.poolLocks);
-  await run.update({ poolLocks: [] });
+  await letGoOfPools(run);
   return true;
 }
 
@@ -69,7 +72,7 @@ export async function idleIfDue(run: Run): Promise<void> {
     ledger.note(target, { isUnlocked: true, deadline: undefined, waitingOn: undefined }),
   );
   await leaveLine(run);
-  await freePools(run, poolLocksOf(run));
+  await letGoOfPools(run);
   await goIdle(run, reason);
 }
 
@@ -81,13 +84,18 @@ async function takePools(run: Run, wave: Target[]): Promise<boolean> {
     if (poolLocks.length > 0) await run.update({ poolLocks });
     return true;
   }
-  await freePools(run, poolLocks);
+  await letGoOfPools(run);
   const waitingOn = `the operation ${rival}, which is using the pool`;
   const deadline = wave[0]?.deadline ?? clock.in(LONGEST_POOL_WAIT_SECONDS);
   await inParallel(wave, (target) => ledger.note(target, { waitingOn, deadline }));
   if (clock.hasPassed(deadline))
     await halt(run, { code: "pool-locked", message: `Muster has waited too long for ${waitingOn}.` });
   return false;
+}
+
+/** Takes the pools again if a late handler began this wave after they had been let go. */
+export async function holdsPools(run: Run): Promise<boolean> {
+  return Boolean(run.work.poolLocks?.length) || takePools(run, []);
 }
 
 /** A node that another operation has is waited for as long as a drain is. */

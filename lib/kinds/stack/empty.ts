@@ -22,19 +22,24 @@ async function closePools({ run, stack }: StackRun, { clusterId, poolId }: Place
   const provider = run.deps.cloud(stack.account);
   const poolIds =
     poolId === undefined ? (await provider.inventory.listPools(clusterId)).map(({ id }) => id).sort() : [poolId];
-  const held = run.work.poolLocks ?? [];
+  const { poolLocks = [], closedPools = [] } = run.work;
   const locks = locksFor(
     run.operation,
     poolIds.map((id) => ({ clusterId, poolId: id, mode: "exclusive" })),
   );
-  const added = locks.filter((lock) => !held.some(({ pool }) => pool === lock.pool));
+  const added = locks.filter(({ pool }) => !closedPools.includes(pool));
   const rival = await lockPools(run.deps.store, run.operation, locks);
   if (rival !== undefined) {
     // A pool that was closed before stays so, since its deletion may be on the way. A rival for it steps back.
     await freePools(run, added);
     throw new Busy(`the operation ${rival}, which is using the pool`);
   }
-  if (added.length > 0) await run.update({ poolLocks: [...held, ...added] });
+  if (added.length > 0) {
+    await run.update({
+      poolLocks: [...poolLocks.filter(({ pool }) => !added.some((lock) => lock.pool === pool)), ...added],
+      closedPools: [...closedPools, ...added.map(({ pool }) => pool)],
+    });
+  }
   for (const id of poolIds) {
     if (!(await provider.membership.hasWorkInFlight(clusterId, id))) continue;
     const pause = await provider.membership.describePause?.(clusterId);

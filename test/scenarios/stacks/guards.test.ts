@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { secretHash, sha256 } from "../../../lib/core/hash.ts";
 import { poolLocks } from "../../../lib/core/records/machines.ts";
+import { operationKey, operations } from "../../../lib/core/records/operation.ts";
 import type { Harness } from "../../support/harness.ts";
 import { addMachine, expectFree, join, start } from "../../support/scenario.ts";
 import { actions, apply, destroy, fileText, outcomesOf, plan, stackStateOf, succeed } from "./templates.ts";
@@ -175,6 +176,25 @@ it("keeps a pool closed that it has begun to empty, when it meets a claim that a
   expect(await harness.store.list(poolLocks, pool, "exclusive")).toMatchObject([{ operationId: operation.id }]);
   await harness.store.delete(poolLocks, claim);
   expect((await harness.ended(operation)).status).toBe("succeeded");
+});
+
+it("steps back from a pool that its record lists, as 0.1.0 wrote it, before it has won that pool", async () => {
+  const harness = start();
+  await succeed(harness, apply("ack", SHOP));
+  const { ClusterId } = (await harness.ask("GET", "/v1/stacks/shop")).outputs;
+  const pool = `${ClusterId}/${harness.simulator.pool(ClusterId, "web").id}`;
+  const rival = await harness.submit(join("vke-demo", [addMachine(harness, "vke-demo", { behaviour: "stuck" })]));
+  await harness.store.create(poolLocks, { pool, mode: "shared", operationId: rival.id });
+  const { id } = await harness.submit(destroy());
+  await harness.wait(60);
+  const stored = await harness.store.get(operations, operationKey(id));
+  const work = { ...stored.work, poolLocks: [{ pool, mode: "exclusive", operationId: id }] };
+  await harness.store.replace(operations, { ...stored, work });
+
+  await harness.wait(300);
+
+  expect(JSON.stringify(await harness.ask("GET", `/v1/operations/${id}`))).toContain(rival.id);
+  expect(await harness.store.list(poolLocks, pool, "exclusive")).toEqual([]);
 });
 
 it("an apply ends with its leftovers when its account leaves the config", async () => {

@@ -58,10 +58,13 @@ function relaxBudgets(trial: Trial, operationId: string) {
     if (clusterId && leftovers.some(({ code }) => code === "stray-pods"))
       trial.simulator.kubernetes(clusterId).removeBudget("guarded");
   }
-  // Nor that of a pod which has landed on a node of a stack that is being undone.
-  const blocksUndo = ({ code, message }: Failure) => code === "not-deleted" && message.includes("budget guarded");
-  if (trial.witness.reports.some((report) => report.operationId === operationId && report.leftovers?.some(blocksUndo)))
-    trial.simulator.kubernetes("vke-demo").removeBudget("guarded");
+  // Nor that of a pod which has landed on a node of a stack or a purchase that is being undone.
+  const blocksUndo = ({ code, message }: Failure) =>
+    ["not-deleted", "not-released"].includes(code) && message.includes("budget guarded");
+  for (const report of trial.witness.reports) {
+    if (report.operationId === operationId && report.leftovers?.some(blocksUndo))
+      trial.simulator.kubernetes(report.sight.clusterId ?? "vke-demo").removeBudget("guarded");
+  }
 }
 
 /** Does what the leftovers ask of a person: mends the machines, relaxes budgets, and runs the command. */

@@ -365,6 +365,42 @@ it("a wave that a late handler began without its pool reinstalls nothing beside 
   expect((await muster.ended(roll)).status).toBe("succeeded");
 });
 
+it.each([
+  ["checkScale", () => ({ kind: "scale", clusterId: CLUSTER, nodePoolId: "workers", by: 1 })],
+  ["checkMove", (muster) => REQUESTS.move(addMachine(muster, CLUSTER, { pool: "system" }))],
+])("a late %s does not take a child that is about to begin for one that has ended", async (step, request) => {
+  let firstRound: { event: object; operation: object };
+  let hasRun = false;
+  const muster = start({
+    handlers: (handlers) => ({
+      ...handlers,
+      async [step](event) {
+        firstRound ??= { event, operation: await muster.store.get(operations, operationKey(event.state.operationId)) };
+        return handlers[step](event);
+      },
+    }),
+  });
+  const create = muster.store.create.bind(muster.store);
+  muster.store.create = async (collection, record) => {
+    if (collection === operations && record.ancestors.length > 0 && !hasRun) {
+      hasRun = true;
+      const stale = [firstRound.operation];
+      const store = Object.assign(Object.create(muster.store), {
+        get: async (kind, key) => (kind === operations && stale.pop()) || muster.store.get(kind, key),
+      });
+      await stepHandlers({ ...muster.deps, store })
+        [step](firstRound.event)
+        .catch(() => {});
+    }
+    return create(collection, record);
+  };
+
+  const operation = await muster.run(request(muster));
+
+  expect([hasRun, operation.status]).toEqual([true, "succeeded"]);
+  expect(JSON.stringify(operation)).not.toMatch(/not-reached|unwanted/);
+});
+
 it("a late validation adds no machine to an operation that has begun", async () => {
   const { muster, twin } = startWithLateTwin("validateRequest");
   const kubernetes = muster.simulator.kubernetes(CLUSTER);

@@ -1,11 +1,11 @@
 import { inParallel } from "../../core/batches.ts";
 import type { Failure } from "../../core/errors.ts";
-import { type Operation, operationKey, operations } from "../../core/records/operation.ts";
+import type { Operation } from "../../core/records/operation.ts";
 import type { Target } from "../../core/records/target.ts";
 import { hasEnded, isSuccess } from "../../core/views/operation.ts";
 import { requestCancel } from "../../operations/cancel.ts";
 import { brief } from "../../operations/ledger.ts";
-import { completeDelegation } from "../../operations/steps/delegate.ts";
+import { completeDelegation, readChild } from "../../operations/steps/delegate.ts";
 import { reportedTargets } from "../../operations/views.ts";
 import { roughSpec } from "../../stacks/drivers.ts";
 import { nodeOutputs, Roster } from "../../stacks/nodes.ts";
@@ -103,7 +103,7 @@ function shouldCancel(stack: StackRun, target: Target): boolean {
 
 async function followChild(stack: StackRun, childId: string, targets: Target[]): Promise<void> {
   const { deps, operation } = stack.run;
-  const child = await deps.store.get(operations, operationKey(childId));
+  const child = await readChild(stack.run, childId);
   if (child && targets.some((target) => shouldCancel(stack, target))) await requestCancel(deps, child, operation);
   const machines = child ? await reportedTargets(deps.store, child) : [];
   if (child && !hasEnded(child.status)) {

@@ -1,5 +1,6 @@
 import { groupBy, inParallel } from "../../core/batches.ts";
-import { type ChildPurpose, operationKey, operations } from "../../core/records/operation.ts";
+import { Conflict } from "../../core/errors.ts";
+import { type ChildPurpose, type Operation, operationKey, operations } from "../../core/records/operation.ts";
 import type { Target } from "../../core/records/target.ts";
 import type { Request } from "../../core/requests/request.ts";
 import { hasEnded, type Phase } from "../../core/views/operation.ts";
@@ -41,6 +42,18 @@ export async function delegate(
   await completeDelegation(run);
 }
 
+/**
+ * A child that is missing has expired, or will never begin. A late handler cannot know that: its targets may name
+ * a child that was decided on after it read the operation, and is about to be accepted.
+ */
+export async function readChild({ deps, operation }: Run, childId: string): Promise<Operation | undefined> {
+  const child = await deps.store.get(operations, operationKey(childId));
+  if (child) return child;
+  const current = await deps.store.get(operations, operationKey(operation.id));
+  if (current?.work.turn !== operation.work.turn) throw new Conflict(`Another handler is working on ${operation.id}`);
+  return undefined;
+}
+
 async function followChild(
   run: Run,
   childId: string,
@@ -48,7 +61,7 @@ async function followChild(
   passCancelOn: boolean,
 ): Promise<ChildResult[]> {
   const { deps, ledger, operation } = run;
-  const child = await deps.store.get(operations, operationKey(childId));
+  const child = await readChild(run, childId);
   if (child && passCancelOn && operation.cancelRequested) await requestCancel(deps, child, operation);
   const reported = child ? await reportedTargets(deps.store, child) : [];
   const theirs = new Map(reported.map((target) => [target.id, target]));

@@ -4,9 +4,11 @@ import type { Job } from "../../core/records/job.ts";
 import type { Stack, StackResource } from "../../core/records/stack.ts";
 import type { Target } from "../../core/records/target.ts";
 import type { Graph, ManagedResource } from "../../core/resources/graph.ts";
-import type { Phase } from "../../core/views/operation.ts";
+import { hasEnded, type Phase } from "../../core/views/operation.ts";
 import type { Ledger } from "../../operations/ledger.ts";
+import { readChild } from "../../operations/steps/delegate.ts";
 import { type CheckResult, checked, type Run, type Step, type StepResult } from "../../operations/steps/run.ts";
+import { reportedTargets } from "../../operations/views.ts";
 import { managedIn } from "../../stacks/assess-apply.ts";
 import type { Wanted } from "../../stacks/assess-nodes.ts";
 import { type Driver, driverOf, failureOf } from "../../stacks/drivers.ts";
@@ -105,6 +107,19 @@ export class StackRun {
 
 const NOTHING_DUE = { toCreate: 0, nodesToChange: 0, toUpdate: 0, toDelete: 0 };
 
+/** A child's leftovers keep machines in quarantine, and only its root can be cleaned up, so the child is seen through. */
+async function leaveToSuccessor(run: Run, target: Target): Promise<Target> {
+  const { deps, ledger } = run;
+  const child = target.childId === undefined ? undefined : await readChild(run, target.childId);
+  if (child && !hasEnded(child.status)) return ledger.note(target, { waitingOn: child.id });
+  const machines = child?.status === "needs-attention" ? await reportedTargets(deps.store, child) : [];
+  const [leftover] = machines.flatMap(({ id, leftovers = [] }) =>
+    leftovers.map(({ code, message }) => ({ code, message: `${id}: ${message}` })),
+  );
+  if (leftover) return ledger.markNeedsAttention(target, leftover, target.phase);
+  return ledger.end(target, "kept", { error: TAKEN_OVER });
+}
+
 /** Makes a step of work on a stack. An operation that does not hold its stack touches nothing. */
 export function stackStep<Result extends StepResult>(
   work: (stack: StackRun) => Promise<Result>,
@@ -114,8 +129,8 @@ export function stackStep<Result extends StepResult>(
     const request = operation.request.kind === "apply" ? operation.request : run.request("destroy");
     const stack = await heldStack(deps.store, request.stack, operation);
     if (!stack) {
-      await inParallel(ledger.pending(), (target) => ledger.end(target, "kept", { error: TAKEN_OVER }));
-      return checked(run, NOTHING_DUE, 0);
+      await inParallel(ledger.pending(), (target) => leaveToSuccessor(run, target));
+      return checked(run, NOTHING_DUE, ledger.pending().length > 0 ? 5 : 0);
     }
     const graph = request.kind === "apply" ? (await parsedTemplateOf(deps, request)).graph : undefined;
     return work(new StackRun(run, request, stack, await StackState.load(deps, stack.name), graph));

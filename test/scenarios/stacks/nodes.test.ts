@@ -22,6 +22,22 @@ describe("a stack of nodes", () => {
     expect((await harness.ask("GET", "/v1/stacks/shop")).outputs).toEqual({ id: node.importId, phase: "Running" });
   });
 
+  it("can be cleaned up until its machine is free, although a later operation has taken the stack over", async () => {
+    const { harness, a, b } = withMachines("cleanup-fails", "healthy");
+    const { id } = await harness.run(apply("vke", nodes({ a: { instanceId: a } })));
+    await harness.run(apply("vke", nodes({ a: { instanceId: a }, b: { instanceId: b } })));
+    const cleanUp = async () => harness.ended(await harness.ask("POST", `/v1/operations/${id}/cleanup`));
+
+    expect(await cleanUp()).toMatchObject({
+      status: "needs-attention",
+      targets: [{ leftovers: [{ message: expect.stringContaining(a), command: `muster cleanup ${id}` }] }],
+    });
+
+    harness.simulator.setBehaviour(a, "healthy");
+    expect((await cleanUp()).targets).toMatchObject([{ outcome: "kept", error: { code: "taken-over" } }]);
+    expectFree(harness, a);
+  });
+
   it("is cleaned up once somebody else has removed the node that its undo could not", async () => {
     const { harness, a, both } = withMachines("healthy", "init-fails");
     const operation = await harness.submit(apply("vke", nodes(both)));

@@ -130,7 +130,9 @@ export async function selectSync(live: Dependencies, request: SyncRequest): Prom
   });
   const pools = new Map(children.flatMap((child) => child.pools).map((claim) => [claim.poolId, claim]));
   const idle = changes.filter((change) => !childKindOf(change));
-  const locked = new Set([...due, ...(await heldBySyncs(deps, cluster, idle))]);
+  // One that seems to have left may only be between the pools of a move.
+  const departed = idle.filter(({ task }) => task === "forget");
+  const locked = new Set([...due, ...departed, ...(await heldBySyncs(deps, cluster, idle))]);
   return {
     cluster,
     instanceIds: [...locked].map(({ id }) => id),

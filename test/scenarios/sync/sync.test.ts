@@ -394,3 +394,29 @@ it.each(CLUSTERS)("plans 1,000 newcomers to %s in at most 30 calls", async (clus
   expect(targets.filter(({ action }) => action === "attach")).toHaveLength(1000);
   expect(calls).toBeLessThanOrEqual(30);
 });
+
+it("does not call an unlisted machine gone while a move has it between two pools", async () => {
+  const muster = start();
+  const [listed, moving] = [addMachine(muster, VKE), addMachine(muster, VKE)];
+  await muster.run(
+    sync(
+      VKE,
+      [listed, moving].map((id) => ({ id, pool: "workers" })),
+    ),
+  );
+  await muster.submit({
+    kind: "move",
+    clusterId: VKE,
+    nodes: [moving],
+    to: { nodePoolId: "system" },
+    confirmDiskWipe: true,
+  });
+  await muster.until(() => muster.simulator.instance(moving).pool === null);
+  await muster.until(
+    async () => !JSON.stringify(await muster.ask("GET", `/v1/clusters/${VKE}/nodes`)).includes(moving),
+  );
+
+  const { targets } = await muster.run(sync(VKE, [{ id: listed, pool: "workers" }], { prune: true }));
+
+  expect(targets.find(({ id }) => id === moving)).toMatchObject({ outcome: "refused", error: { code: "locked" } });
+});

@@ -65,7 +65,14 @@ export async function approveOperation(deps: Dependencies, command: Command & Ag
   const operation = await expireIfOverdue(deps, await readForCommand(deps, command, "Approving"));
   const isWaiting = operation.status === "awaiting-approval";
   if (isWaiting) await requireMayApprove(deps, operation, actor);
-  const extent = isWaiting && planDigest !== undefined && (await extentAgreed(deps, operation, actor, planDigest));
+  // A copy of this call may have started the work meanwhile, and so changed the plan.
+  const unlessDecided = async (error: unknown): Promise<undefined> => {
+    if ((await readForCommand(deps, command, "Approving")).status === "awaiting-approval") throw error;
+  };
+  const extent =
+    isWaiting &&
+    planDigest !== undefined &&
+    (await extentAgreed(deps, operation, actor, planDigest).catch(unlessDecided));
 
   const at = deps.clock.now();
   const details = { message: signed("Approved", command), actor: actor.name, source };

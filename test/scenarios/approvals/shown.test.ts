@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { operationKey, operations } from "../../../lib/core/records/operation.ts";
 import type { Plan } from "../../../lib/core/views/plan.ts";
+import { approveOperation } from "../../../lib/operations/approvals/decide.ts";
 import type { Harness } from "../../support/harness.ts";
 import { addMachine, CONSENT, errorCodes, expectFree, expectUntouched, join, start } from "../../support/scenario.ts";
 import { decide, lockMachine, startWithRules } from "./set-up.ts";
@@ -30,6 +32,24 @@ describe("an approval", () => {
     const unlock = await lockMachine(muster, CLUSTER, locked);
     return { muster, free, locked, operation, unlock, read: await planOf(muster, "approve", operation) };
   }
+
+  it("that is sent twice is not told that nothing was done, if the other copy has started the work", async () => {
+    const { muster, operation, read } = await readWhileOneIsLocked();
+    const stale = [await muster.store.get(operations, operationKey(operation.id))];
+    await agree(muster, "approve", operation, read);
+    await muster.wait(60);
+    const get = muster.store.get.bind(muster.store);
+    const store = Object.assign(Object.create(muster.store), {
+      get: async (kind, key) => (kind === operations && stale.pop()) || get(kind, key),
+    });
+    const { by } = (await get(operations, operationKey(operation.id))).approval.grant;
+    const actor = muster.deps.config.tokens.find(({ name }) => name === by);
+    const command = { operationId: operation.id, actor, source: "api", planDigest: read.planDigest };
+
+    expect(await muster.settle(approveOperation({ ...muster.deps, store }, command))).toMatchObject({
+      id: operation.id,
+    });
+  });
 
   it("gets a 409 and the new plan if a second machine has become free", async () => {
     const { muster, free, locked, operation, unlock, read } = await readWhileOneIsLocked();

@@ -52,7 +52,7 @@ async function comeToRest(trial: Trial) {
 
 /** Muster never overrides the budget of a pod that landed before the hold, so a person has to relax it. */
 function relaxBudgets(trial: Trial, operationId: string) {
-  for (const machineId of trial.handedOver) {
+  for (const machineId of new Set(trial.witness.reports.map((report) => report.machineId))) {
     const { clusterId } = trial.witness.see(machineId);
     const leftovers = lastReport(trial, operationId, machineId)?.leftovers ?? [];
     if (clusterId && leftovers.some(({ code }) => code === "stray-pods"))

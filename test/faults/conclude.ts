@@ -55,8 +55,10 @@ function relaxBudgets(trial: Trial, operationId: string) {
   for (const machineId of new Set(trial.witness.reports.map((report) => report.machineId))) {
     const { clusterId } = trial.witness.see(machineId);
     const leftovers = lastReport(trial, operationId, machineId)?.leftovers ?? [];
-    if (clusterId && leftovers.some(({ code }) => code === "stray-pods"))
-      trial.simulator.kubernetes(clusterId).removeBudget("guarded");
+    for (const { code, message } of leftovers) {
+      const [, budget = "guarded"] = /disruption budget (\S+) needs/.exec(message) ?? [];
+      if (clusterId && code === "stray-pods") trial.simulator.kubernetes(clusterId).removeBudget(budget);
+    }
   }
   // Nor that of a pod which has landed on a node of a stack or a purchase that is being undone.
   const blocksUndo = ({ code, message }: Failure) =>
